@@ -1,0 +1,1 @@
+"""Scoring and benchmark data. Answers are read here and nowhere else."""

@@ -1,0 +1,1 @@
+"""Firstfault finds the root cause of a software failure in metrics, traces and logs."""

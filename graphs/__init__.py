@@ -1,0 +1,1 @@
+"""State machines, each with the command that runs it."""

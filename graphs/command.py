@@ -1,0 +1,41 @@
+"""What every command shares: its parser, its consoles and its exit status."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+
+from rich.console import Console
+from rich_argparse import RawDescriptionRichHelpFormatter
+
+from tools.errors import InputError
+
+# Markup is off because messages quote telemetry, file names and model text.
+messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+output = Console(markup=False, highlight=False, emoji=False)
+
+
+def make_parser(program: str, description: str) -> argparse.ArgumentParser:
+    # Abbreviations are off: a later flag would make a working one ambiguous.
+    return argparse.ArgumentParser(
+        prog=program,
+        description=description,
+        formatter_class=RawDescriptionRichHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def run_command(
+    parser: argparse.ArgumentParser,
+    action: Callable[[argparse.Namespace], int],
+    argv: Sequence[str] | None,
+) -> int:
+    """Run `action`. Bad input exits 2 and a failing system exits 1, each with one line."""
+    arguments = parser.parse_args(argv)
+    try:
+        return action(arguments)
+    except (InputError, OSError) as error:
+        print(f"{parser.prog}: error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print(f"{parser.prog}: interrupted", file=sys.stderr)
+        return 130

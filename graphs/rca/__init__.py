@@ -1,0 +1,1 @@
+"""The investigation: survey, controller, tools, executor and verifier."""

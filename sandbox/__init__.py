@@ -1,0 +1,1 @@
+"""Isolated places to run code that a model or another agent wrote."""

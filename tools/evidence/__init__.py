@@ -1,0 +1,1 @@
+"""Findings in metrics, traces, logs and events, and the ranking of suspects."""

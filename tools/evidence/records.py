@@ -1,0 +1,111 @@
+"""What the survey and the drill-down tools return."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, JsonValue
+
+from tools.telemetry.topology import Level
+from tools.telemetry.window import Window
+
+Signal = Literal["metrics", "traces", "logs", "events"]
+Confidence = Literal["high", "medium", "low"]
+
+
+class ToolCall(BaseModel):
+    """A drill-down call, enough to repeat it."""
+
+    tool: str
+    arguments: dict[str, JsonValue] = {}
+
+    def __str__(self) -> str:
+        listed = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        return f"{self.tool}({listed})"
+
+
+class ToolReply(BaseModel):
+    """A tool's bounded answer, with the components and the time that it speaks of."""
+
+    text: str
+    components: list[str] = []
+    window: Window | None = None
+
+
+class Finding(BaseModel):
+    """One signal of one component that left its baseline."""
+
+    id: str = ""
+    component: str
+    signal: Signal
+    family: str = Field(description="Such as cpu, memory, network_delay or control_flow.")
+    name: str = Field(description="The KPI, call edge, log template or kind of event.")
+    summary: str
+    onset: AwareDatetime
+    end: AwareDatetime
+    baseline: float | None = None
+    observed: float | None = None
+    unit: str = ""
+    strength: float = Field(description="0 is no evidence; 10 and more is unmistakable.")
+    related: list[str] = Field(default=[], description="The other end of a call, if any.")
+    call: ToolCall
+    points: list[tuple[AwareDatetime, float]] = Field(
+        default=[], description="The signal in and around the window, for a chart."
+    )
+
+
+class Suspect(BaseModel):
+    """A component that may have failed first."""
+
+    component: str
+    level: Level
+    reason: str
+    onset: AwareDatetime
+    score: float
+    confidence: Confidence
+    explanation: str
+    path: list[str] = Field(default=[], description="From the cause to the farthest symptom.")
+    evidence: list[str] = []
+    lost_because: str = Field(default="", description="Why it is not named as a cause.")
+
+
+class CallEdge(BaseModel):
+    """Calls from one service to another in the window."""
+
+    caller: str
+    callee: str
+    calls: int
+    abnormal: bool = False
+
+
+class Event(BaseModel):
+    """A deploy, config change, alert or restart."""
+
+    time: AwareDatetime
+    component: str
+    kind: str
+    message: str
+
+
+class Baseline(BaseModel):
+    """The time that the window was compared with. The window itself is left out of it."""
+
+    start: AwareDatetime | None = None
+    end: AwareDatetime | None = None
+    source: Literal["nearest", "given", "inside_window", "none"] = "none"
+
+
+class Survey(BaseModel):
+    """All that code found in one window. Findings are numbered E1, E2 and so on."""
+
+    status: Literal["answered", "insufficient_evidence", "no_telemetry"]
+    window: Window
+    timezone: str = "UTC"
+    baseline: Baseline = Baseline()
+    findings: list[Finding] = []
+    causes: list[Suspect] = Field(default=[], description="One for each failure, in time order.")
+    ranking: list[Suspect] = Field(default=[], description="Each component once, best first.")
+    allowed_components: list[str] = []
+    allowed_reasons: list[str] = []
+    call_graph: list[CallEdge] = []
+    events: list[Event] = []
+    missing: list[str] = Field(default=[], description="Signals that the window lacks.")
+    warnings: list[str] = []

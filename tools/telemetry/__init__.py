@@ -1,0 +1,1 @@
+"""Readers, the store that they fill, and system profiles."""
