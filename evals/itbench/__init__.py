@@ -1,0 +1,1 @@
+"""ITBench's ground truth, agent outputs and metrics. No model takes part in here."""
