@@ -1,0 +1,58 @@
+"""`firstfault simulate`: write a simulated dataset with known faults."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphs.command import make_parser, messages, run_command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = make_parser(
+        "firstfault simulate",
+        "Write a simulated dataset with known faults, in the layout of OpenRCA's Market.\n"
+        "It tests plumbing and speed. Scores on it say nothing about accuracy.",
+    )
+    parser.add_argument(
+        "out", type=Path, metavar="OUT", help="a new or empty folder, or an earlier simulation"
+    )
+    parser.add_argument(
+        "--size",
+        choices=("demo", "small", "day"),
+        default="small",
+        help="demo: 2 hours, 3 faults; small (default): 8 hours, every reason; day: about 6 GB",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same files")
+    parser.add_argument(
+        "--scale",
+        type=float,
+        default=1.0,
+        help="multiplies the traffic and the minor KPIs: 0.1 gives about a tenth of a day's size",
+    )
+    return run_command(parser, _simulate, argv)
+
+
+def _simulate(arguments: argparse.Namespace) -> int:
+    from rich.filesize import decimal
+    from rich.progress import Progress
+
+    from evals.simulator.dataset import simulate
+
+    out: Path = arguments.out
+    with Progress(console=messages, transient=True, disable=not messages.is_terminal) as bar:
+        task = bar.add_task("Simulating", total=1)
+        faults = simulate(
+            out,
+            arguments.size,
+            seed=arguments.seed,
+            scale=arguments.scale,
+            progress=lambda share: bar.update(task, completed=share),
+        )
+    size = decimal(sum(path.stat().st_size for path in (out / "telemetry").rglob("*.csv")))
+    messages.print(
+        f"Wrote {size} of simulated telemetry and {len(faults)} questions to {out}.\n"
+        f"Diagnose them with: firstfault rca --dataset {shlex.quote(str(out))} --model none",
+        soft_wrap=True,
+    )
+    return 0
