@@ -1,0 +1,168 @@
+"""The loaders that the executor's code calls.
+
+This file is sent as text to kernels and notebooks that do not have Firstfault, so it needs
+nothing but pandas and pyarrow.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+
+Moment = str | datetime | float | None
+Names = str | Iterable[str] | None
+
+COLUMNS = {
+    "metrics": "time component kpi labels value unit source",
+    "spans": "time trace_id span_id parent_id component operation duration_ms error kind peer"
+    " attributes",
+    "logs": "time component level message trace_id span_id source",
+    "events": "time component kind message",
+}
+TYPES = {"time": "datetime64[us]", "value": "float64", "duration_ms": "float64", "error": "boolean"}
+
+
+def as_list(names: Names) -> list[str] | None:
+    if names is None:
+        return None
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+class Loaders:
+    """Rows from `start` up to `end`, in time order. A service's name selects its pods too."""
+
+    def __init__(
+        self, files: Mapping[str, Sequence[str]], services: Mapping[str, str], timezone: str
+    ) -> None:
+        self.files, self.services, self.timezone = files, services, timezone
+
+    def metrics(
+        self,
+        start: Moment = None,
+        end: Moment = None,
+        component: Names = None,
+        *,
+        kpi: Names = None,
+        columns: Names = None,
+    ) -> pd.DataFrame:
+        return self._load("metrics", start, end, columns, component=component, kpi=kpi)
+
+    def spans(
+        self,
+        start: Moment = None,
+        end: Moment = None,
+        component: Names = None,
+        *,
+        trace_id: Names = None,
+        columns: Names = None,
+    ) -> pd.DataFrame:
+        return self._load("spans", start, end, columns, component=component, trace_id=trace_id)
+
+    def logs(
+        self,
+        start: Moment = None,
+        end: Moment = None,
+        component: Names = None,
+        *,
+        trace_id: Names = None,
+        columns: Names = None,
+    ) -> pd.DataFrame:
+        return self._load("logs", start, end, columns, component=component, trace_id=trace_id)
+
+    def events(
+        self,
+        start: Moment = None,
+        end: Moment = None,
+        component: Names = None,
+        *,
+        columns: Names = None,
+    ) -> pd.DataFrame:
+        return self._load("events", start, end, columns, component=component)
+
+    def _load(
+        self, table: str, start: Moment, end: Moment, columns: Names, **names: Names
+    ) -> pd.DataFrame:
+        known = COLUMNS[table].split()
+        wanted = as_list(columns) or known
+        if unknown := [name for name in wanted if name not in known]:
+            raise ValueError(f"{table} has no column {unknown[0]!r}; it has {', '.join(known)}")
+        first, last = self._stored(start), self._stored(end)
+        if first is not None and last is not None and last <= first:
+            raise ValueError(f"the end ({end}) must come after the start ({start})")
+        choices = {key: chosen for key in names if (chosen := as_list(names[key])) is not None}
+        if "component" in choices:
+            named = set(choices["component"])
+            choices["component"] += [pod for pod, owner in self.services.items() if owner in named]
+        frame = self._read(table, first, last, choices, list(dict.fromkeys(["time", *wanted])))
+        if frame.empty:
+            print(self._why_empty(table, choices))
+        frame["time"] = self._local(frame["time"])
+        if "error" in frame:
+            # A span without a status is no error, and a mask cannot hold missing values.
+            frame["error"] = frame["error"].astype("boolean").fillna(False).astype(bool)
+        return frame.sort_values("time", kind="stable", ignore_index=True)[wanted]
+
+    def _stored(self, moment: Moment) -> pd.Timestamp | None:
+        """As the files keep times: UTC, without a zone."""
+        if moment is None:
+            return None
+        if isinstance(moment, Real):
+            # Epoch seconds pass 1e11 only after the year 5000, so larger numbers are finer units.
+            seconds = float(moment)
+            while abs(seconds) >= 1e11:
+                seconds /= 1000
+            return pd.Timestamp(round(seconds * 1e6), unit="us")
+        if isinstance(moment, str) and not moment.strip()[:4].isdigit():
+            raise ValueError(f"write {moment!r} with its date, as in '2024-03-20 09:30:00'")
+        stamp = pd.Timestamp(moment)
+        if stamp.tzinfo is None:
+            stamp = stamp.tz_localize(self.timezone, ambiguous="NaT", nonexistent="NaT")
+        if pd.isna(stamp):
+            raise ValueError(f"{moment} is not one moment in {self.timezone}: add a UTC offset")
+        return stamp.tz_convert("UTC").tz_localize(None)
+
+    def _local(self, times: "pd.Series[Any]") -> "pd.Series[Any]":
+        return times.dt.tz_localize("UTC").dt.tz_convert(self.timezone)
+
+    def _read(
+        self,
+        table: str,
+        first: pd.Timestamp | None,
+        last: pd.Timestamp | None,
+        choices: Mapping[str, list[str]],
+        columns: list[str],
+    ) -> pd.DataFrame:
+        paths = list(self.files.get(table, ()))
+        if not paths or not all(choices.values()):
+            types = {name: TYPES.get(name, "str") for name in columns}
+            return pd.DataFrame(columns=columns).astype(types)
+        import pyarrow.dataset as arrow
+
+        keep = arrow.scalar(True)
+        if first is not None:
+            keep &= arrow.field("time") >= first.floor("us").to_pydatetime()
+        if last is not None:
+            keep &= arrow.field("time") < last.floor("us").to_pydatetime()
+        for column, chosen in choices.items():
+            keep &= arrow.field(column).isin(chosen)
+        rows = arrow.dataset(paths, format="parquet").to_table(columns=columns, filter=keep)
+        frame: pd.DataFrame = rows.to_pandas()
+        return frame
+
+    def _why_empty(self, table: str, choices: Mapping[str, list[str]]) -> str:
+        """An empty frame is easily taken for evidence, when a name or a time was just wrong."""
+        times = self._read(table, None, None, {}, ["time"])["time"]
+        if times.empty:
+            return f"Note: this telemetry has no {table}."
+        first, last = self._local(times.agg(["min", "max"])).dt.strftime("%Y-%m-%d %H:%M:%S")
+        note = f"Note: no rows match. The {table} run from {first} to {last} ({self.timezone})."
+        for column, chosen in choices.items():
+            if chosen and column != "trace_id":
+                present = set(self._read(table, None, None, {}, [column])[column].dropna().unique())
+                if present.isdisjoint(chosen):
+                    closest = get_close_matches(chosen[0], sorted(present), n=5, cutoff=0)
+                    note += f" No {column} is named {chosen[0]!r}; the closest are {closest}."
+        return note
