@@ -8,6 +8,9 @@ from tools.evidence.records import Baseline, CallEdge, Confidence, Event, Findin
 from tools.telemetry.window import Window
 
 Status = Literal["answered", "incomplete", "insufficient_evidence", "no_telemetry", "failed"]
+Stop = Literal[
+    "steps", "seconds", "tokens", "cost", "turns", "replies", "context", "endpoint", "crash"
+]
 
 
 class RootCause(BaseModel):
@@ -53,6 +56,15 @@ class Step(BaseModel):
     evidence: list[str] = []
 
 
+class Hypothesis(BaseModel):
+    """An explanation that the controller considered."""
+
+    component: str
+    reason: str = ""
+    status: Literal["leading", "rival", "rejected"] = "rival"
+    note: str = ""
+
+
 class Usage(BaseModel):
     steps: int = 0
     seconds: float = 0.0
@@ -84,3 +96,13 @@ class Result(BaseModel):
     call_graph: list[CallEdge] = []
     events: list[Event] = []
     steps: list[Step] = []
+    strategy: str = "evidence"
+    hypotheses: list[Hypothesis] = []
+    stopped_by: Stop | None = Field(
+        default=None, description="What cut the case short, if anything."
+    )
+
+    @property
+    def retryable(self) -> bool:
+        """A crash or a lost endpoint may not recur. A spent budget would."""
+        return self.status == "failed" or self.stopped_by == "endpoint"
