@@ -1,0 +1,202 @@
+"""Is a window's share of anomalous traces above the baseline's, and which calls carry it?"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import AwareDatetime, BaseModel, Field
+from scipy.special import betainc
+
+from tools.detectors.contract import Detector, TooFewTraces
+from tools.detectors.quantile import Quantile
+from tools.detectors.scores import Scores
+from tools.detectors.traces import TraceSet
+
+MINIMUM_BASELINE = 30
+# Unlabelled baselines hold other faults, and a stricter threshold would be set by those.
+FALSE_ALARM_RATE = 0.05
+SIGNIFICANT = 0.01
+SHOWN_CARRIERS = 5
+SHOWN_EXAMPLES = 3
+SHOWN_CHARACTERS = 80
+
+
+class Carrier(BaseModel):
+    """An operation that is blamed in more of the window's traces than of the baseline's."""
+
+    component: str
+    service: str
+    operation: str
+    callee: str = Field(description="The other service, if the span is a call to one.")
+    kind: Literal["latency", "structure"]
+    detail: str = Field(default="", description="Which call is missing or unexpected.")
+    traces: int
+    share: float
+    baseline_share: float
+    p_value: float
+    onset: AwareDatetime
+    examples: list[str]
+
+    def describe(self) -> str:
+        call = f" -> {self.callee}" if self.callee else ""
+        detail = f", {_short(self.detail)}" if self.detail else ""
+        return (
+            f"{self.component} {_short(self.operation)}{call}: {self.kind}{detail}; "
+            f"{self.traces} traces ({self.share:.1%}, baseline {self.baseline_share:.1%}), "
+            f"first at {self.onset.isoformat(timespec='seconds')}, e.g. {self.examples[0]}"
+        )
+
+
+class Comparison(BaseModel):
+    """The baseline's figures come from traces that the detector did not train on."""
+
+    detector: str
+    window_traces: int
+    window_share: float
+    baseline_traces: int
+    baseline_share: float
+    p_value: float = Field(description="The chance of so high a share if nothing had changed.")
+    carriers: list[Carrier]
+    examples: list[str]
+    notes: list[str] = []
+
+    def describe(self) -> str:
+        verdict = "above" if self.p_value < SIGNIFICANT else "not clearly above"
+        lines = [
+            f"{self.detector}: {self.window_share:.1%} of {self.window_traces:,} traces in the "
+            f"window are anomalous, {verdict} the baseline's {self.baseline_share:.1%} of "
+            f"{self.baseline_traces:,} (p={self.p_value:.2g})."
+        ]
+        if self.carriers:
+            lines += ["Carried by:", *(f"- {carrier.describe()}" for carrier in self.carriers)]
+        elif self.examples:
+            lines.append("No operation is blamed clearly more often than in the baseline.")
+        if self.examples:
+            lines.append(f"Most anomalous traces: {', '.join(self.examples)}")
+        return "\n".join(lines + self.notes)
+
+
+class Baseline(NamedTuple):
+    training: TraceSet
+    validation: TraceSet
+    held_out: TraceSet
+
+
+class Blame(NamedTuple):
+    service: str
+    operation: str
+    callee: str
+    kind: Literal["latency", "structure"]
+
+
+def split_baseline(traces: TraceSet) -> Baseline:
+    """Half, a quarter and a quarter, drawn at random so that periodic traffic reaches each."""
+    if len(traces) < MINIMUM_BASELINE:
+        raise TooFewTraces(
+            f"only {len(traces)} traces lie outside the window, and {MINIMUM_BASELINE} are needed "
+            "to learn what is normal"
+        )
+    part = np.random.default_rng(0).permutation(len(traces)) % 4
+    return Baseline(traces.take(part < 2), traces.take(part == 2), traces.take(part == 3))
+
+
+def fit_quantile(baseline: Baseline) -> Quantile:
+    detector = Quantile(false_alarm_rate=FALSE_ALARM_RATE)
+    return detector.fit(baseline.training, validation=baseline.validation)
+
+
+def compare(
+    detector: Detector[Any], quantile: Quantile, baseline: TraceSet, window: TraceSet
+) -> Comparison:
+    """`quantile` places the blame in the traces where `detector` cannot."""
+    if not window:
+        raise TooFewTraces("no trace starts in the window")
+    before, during = detector.score(baseline), detector.score(window)
+    usual = _blame(baseline, before, quantile)
+    details = _details(window, during, quantile)
+    carriers = [
+        _carrier(window, blame, rows, len(usual.get(blame, ())), len(baseline), details)
+        for blame, rows in _blame(window, during, quantile).items()
+    ]
+    carriers.sort(key=lambda carrier: (carrier.p_value, -carrier.traces))
+    flagged, usually = int(during.anomalous.sum()), int(before.anomalous.sum())
+    worst = np.argsort(-during.traces, kind="stable")[: min(flagged, SHOWN_EXAMPLES)]
+    notes = list(detector.notes)
+    if flagged and during.spans is None:
+        notes.append(f"{detector.name} scores whole traces; Quantile placed the blame within them.")
+    return Comparison(
+        detector=detector.name,
+        window_traces=len(window),
+        window_share=flagged / len(window),
+        baseline_traces=len(baseline),
+        baseline_share=usually / len(baseline),
+        p_value=_p_value(flagged, len(window), usually, len(baseline)),
+        carriers=[c for c in carriers if c.p_value < SIGNIFICANT][:SHOWN_CARRIERS],
+        examples=window.trace_ids[worst].tolist(),
+        notes=notes,
+    )
+
+
+def _p_value(count: int, total: int, usual: int, usual_total: int) -> float:
+    """Of all the flagged traces, would so many fall in the window if both rates were equal?"""
+    return float(betainc(count, usual + 1, total / (total + usual_total))) if count else 1.0
+
+
+def _blame(traces: TraceSet, scores: Scores, quantile: Quantile) -> dict[Blame, list[int]]:
+    """The culprit rows of the anomalous traces, worst trace first, by what they blame."""
+    culprit, structural = scores.culprit, scores.structural
+    if (scores.anomalous & (culprit < 0)).any():
+        placed = quantile.score(traces)
+        structural = np.where(culprit < 0, placed.structural, structural)
+        culprit = np.where(culprit < 0, placed.culprit, culprit)
+    blamed = defaultdict(list)
+    for trace in np.argsort(-scores.traces, kind="stable")[: scores.anomalous.sum()]:
+        row = int(culprit[trace])
+        service, name = traces.operations[traces.operation[row]]
+        child = traces.callee[row]
+        callee = traces.operations[traces.operation[child]].service if child >= 0 else ""
+        blame = Blame(service, name, callee, "structure" if structural[trace] else "latency")
+        blamed[blame].append(row)
+    return blamed
+
+
+def _details(traces: TraceSet, scores: Scores, quantile: Quantile) -> dict[int, str]:
+    """What is missing or unexpected in each anomalous trace of an unseen shape."""
+    return {
+        trace: f"unexpected {found.unexpected[-1]}"
+        if found.unexpected
+        else f"missing {found.missing[-1]}"
+        for trace, found in quantile.differences(traces).items()
+        if scores.anomalous[trace]
+    }
+
+
+def _carrier(
+    window: TraceSet,
+    blame: Blame,
+    rows: list[int],
+    usual: int,
+    usual_total: int,
+    details: Mapping[int, str],
+) -> Carrier:
+    pods = np.unique(window.component[rows])
+    traces = window.tree[rows]
+    seen = Counter(details[trace] for trace in traces if trace in details)
+    return Carrier(
+        **blame._asdict(),
+        component=window.components[pods[0]] if len(pods) == 1 else blame.service,
+        detail=seen.most_common(1)[0][0] if seen and blame.kind == "structure" else "",
+        traces=len(rows),
+        share=len(rows) / len(window),
+        baseline_share=usual / usual_total,
+        p_value=_p_value(len(rows), len(window), usual, usual_total),
+        onset=datetime.fromtimestamp(window.start[rows].min() / 1000, UTC),
+        examples=window.trace_ids[traces[:SHOWN_EXAMPLES]].tolist(),
+    )
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= SHOWN_CHARACTERS else line[: SHOWN_CHARACTERS - 3] + "..."
