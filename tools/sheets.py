@@ -19,7 +19,7 @@ MAX_CELL_CHARACTERS = 16_000_000
 # Where a spreadsheet splits on semicolons or tabs, text after one of them starts a cell too,
 # and so does a new line. The signs include their full-width forms.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
-_FORMULA = r"""'*[ "\t\r\n\u00a0]{0,64}[=+\-@\uff1d\uff0b\uff0d\uff20]"""
+_FORMULA = r"""[' "\t\r\n\u00a0]{0,64}[=+\-@\uff1d\uff0b\uff0d\uff20]"""
 UNGUARDED = re.compile(rf"{_CELL_START}(?={_FORMULA})")
 GUARDED = re.compile(rf"{_CELL_START}'(?={_FORMULA})")
 
@@ -50,10 +50,11 @@ def _inert(value: object) -> object:
     return UNGUARDED.sub("'", str(value).replace("\0", "\ufffd"))
 
 
-def read_sheet(path: Path, required: Sequence[str]) -> list[SheetRow]:
+def read_sheet(path: Path, required: Sequence[str], *, keep_empty: bool = False) -> list[SheetRow]:
     """The rows under the first line that names every `required` column.
 
     Column names come back in lower_snake_case, and cells without the guard of `write_sheet`.
+    Rows of empty cells are dropped unless `keep_empty`; blank lines always are.
     """
     text = _read_text(path)
     if csv.field_size_limit() < MAX_CELL_CHARACTERS:
@@ -62,7 +63,8 @@ def read_sheet(path: Path, required: Sequence[str]) -> list[SheetRow]:
     rows = []
     for line, cells in islice(_split(path, text, delimiter), position + 1, None):
         where = f"{path}, line {line}"
-        if not any(cell.strip() for cell in cells) or _column_names(cells) == header:
+        filled = any(cell.strip() for cell in cells)
+        if not (filled or (keep_empty and cells)) or _column_names(cells) == header:
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InputError(

@@ -14,7 +14,7 @@ from tools.errors import InputError
 DEFAULT_SEED = 42
 ATTEMPTS = 3
 
-Writer = Callable[[Sequence[str], Sequence[str], Sequence[tuple[str, str]]], str]
+Writer = Callable[[Sequence[str], Sequence[str], Sequence[tuple[str, str]]], str | None]
 """Words (facts, unknowns, earlier wordings with the objection to each). It sees no answer."""
 
 
@@ -49,7 +49,10 @@ def written_query(draft: Draft, writer: Writer, records: Sequence[Record]) -> Wo
     """The writer's first wording that passes the check, or else the template's."""
     rejected: list[tuple[str, str]] = []
     for _ in range(ATTEMPTS):
-        wording = " ".join(writer(draft.facts, draft.unknowns, tuple(rejected)).split())
+        reply = writer(draft.facts, draft.unknowns, tuple(rejected))
+        if reply is None:
+            break
+        wording = " ".join("".join(c if c.isprintable() else " " for c in reply).split())
         objection = objection_to(wording, draft, records)
         if objection is None:
             return Worded(draft.query(wording), True, tuple(why for _, why in rejected))

@@ -13,6 +13,7 @@ from tools.errors import InputError
 from tools.sheets import SheetRow, read_sheet, write_sheet
 from tools.telemetry.profile import SystemProfile
 
+PREDICTION_FILE = "predictions.csv"
 PREDICTION_COLUMNS = (
     "instruction",
     "prediction",
@@ -94,7 +95,12 @@ def score_file(path: Path, query_file: Path, *, lenient: bool = False) -> Scored
 
 
 def write_report(path: Path, files: Sequence[ScoredFile]) -> None:
-    """The official scorer's report, with our columns after its own."""
+    """The official scorer's report, with our columns after its own. It replaces only a report."""
+    if path.is_dir() or (path.is_file() and path.stat().st_size):
+        try:
+            read_sheet(path, ["query", "answer", "score"])
+        except InputError:
+            raise InputError(f"{path} exists and is not a report; choose another path") from None
     rows = (
         _cells(row)
         | {
@@ -137,6 +143,8 @@ def _pair(
     if not rows:
         raise InputError(f"{path}: it holds no predictions")
     if "row_id" not in rows[0].cells:
+        if len(rows) < questions:  # An empty row may be an empty prediction.
+            rows = read_sheet(path, ["prediction"], keep_empty=True)
         if len(rows) != questions:
             raise InputError(
                 f"{path} has {len(rows)} predictions and {query_file} has {questions} questions; "

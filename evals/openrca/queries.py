@@ -1,10 +1,13 @@
 """`query.csv`: a dataset's questions and their scoring points."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 
 from evals.openrca.criteria import unscorable_lines
+from tools.atomic import write_atomically
 from tools.errors import InputError
 from tools.sheets import SheetRow, read_sheet, write_sheet
 
@@ -37,6 +40,37 @@ def read_queries(path: Path) -> list[Query]:
 
 def write_queries(path: Path, queries: Iterable[Query]) -> None:
     write_sheet(path, COLUMNS, map(asdict, queries))
+
+
+def check_destination(path: Path, *, overwrite: bool) -> None:
+    """Refuse a path where writing questions would fail, or would replace something by accident."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: cannot write in {folder}")
+    if not path.exists():
+        return
+    if not path.is_file() or (path.stat().st_size and not _holds_questions(path)):
+        raise InputError(f"{path} exists and is not a query file; choose another path")
+    if not overwrite:
+        raise InputError(f"{path} exists; choose another path with -q, or pass --overwrite")
+
+
+def keep_copy(path: Path) -> Path | None:
+    """Copy an existing file to the first free `NAME.1.bak`, `NAME.2.bak` and so on."""
+    if not path.exists():
+        return None
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    write_atomically(copy, path.read_bytes())
+    return copy
+
+
+def _holds_questions(path: Path) -> bool:
+    try:
+        rows = read_sheet(path, ["instruction"])
+    except InputError:
+        return False
+    return not any("prediction" in row.cells for row in rows)
 
 
 def _query(row: SheetRow) -> Query:

@@ -30,23 +30,26 @@ NUMBER_WORDS = (
     "twelve",
 )
 NUMBERS = {word: value for value, word in enumerate(NUMBER_WORDS)}
-NUMBERS |= {"single": 1, "both": 2, "pair of": 2, "couple of": 2}
+NUMBERS |= {"single": 1, "twice": 2, "both": 2, "pair of": 2, "couple of": 2}
 
-_NUMBER = rf"(?<![\w.-])(?P<number>\d{{1,3}}|{'|'.join(NUMBERS)})(?![\w-])"
+_NUMBER = rf"(?<![\w.-])(?P<number>\d{{1,2}}|{'|'.join(NUMBERS)})(?![\w-])"
 _FAILURE = r"(?:failure|fault|incident|outage|issue|problem|root.cause)"
 # Adjectives may stand between a number and its noun; these words show that it counts another noun.
-_ADJECTIVE = r"(?!(?:of|the|an?|or|and|with|had|has|have|in|for|\w+(?<![su])s)\b)[a-z-]+,? "
+_NOT_ADJECTIVE = r"of|the|an?|or|and|with|had|has|have|in|for|minute|hour|second|\w+(?<![su])s"
+_ADJECTIVE = rf"(?!(?:{_NOT_ADJECTIVE})\b)[a-z-]+,? "
 COUNTS = [
     re.compile(
         rf"(?:number|count) of {_FAILURE}s[^.\d]{{0,60}}?(?: is| was| as| at|[:=]) ?{_NUMBER}"
     ),
     re.compile(rf"{_FAILURE}(?:s| count) ?(?:[:=]|(?<=count )is) ?{_NUMBER}"),
     re.compile(rf"{_NUMBER} (?:\(\d+\) )?(?:{_ADJECTIVE}){{0,3}}{_FAILURE}s?\b"),
+    re.compile(rf"\b(?:failed|broke|went down) {_NUMBER}(?:(?<=twice)| times)"),
 ]
 VAGUE_COUNT = re.compile(
     rf"\b(?:at least|at most|up to|more than|\w+ or) (?:more|{_NUMBER}) "
     rf"(?:{_ADJECTIVE}){{0,3}}{_FAILURE}"
 )
+SINGULAR = re.compile(rf"\ban? (?:\S+ ){{0,2}}{_FAILURE}\b(?! (?:reason|component))")
 PLURAL = re.compile(rf"\b{_FAILURE}s\b")
 
 REQUEST = re.compile(
@@ -67,7 +70,8 @@ MENTIONS: dict[Element, re.Pattern[str]] = {
     ),
     "component": re.compile(
         r"\b(?:components?|culprits?)\b|\bwhere\b(?= (?:did|it|the (?:fault|failure)|and))"
-        r"|\b(?:which|what|faulty|failing|responsible|cause) (?:micro)?(?:service|pod|node|host)s?\b"
+        r"|\b(?:which|what|faulty|failing|responsible|cause) "
+        r"(?:micro)?(?:service|pod|node|host)s?\b"
     ),
     "reason": re.compile(
         r"\b(?:reasons?|why|(?:fault|failure) types?"
@@ -103,11 +107,15 @@ def _read_count(prose: str) -> int:
         raise UnreadableQuestion(f"{vague[0]!r} is not an exact number of failures")
     stated = [match["number"] for pattern in COUNTS for match in pattern.finditer(prose)]
     counts = {NUMBERS[word] if word in NUMBERS else int(word) for word in stated}
+    if len(counts) > 1 and stated[0] != "one" and "one" in stated:
+        # After a larger number it means "each": "two failures; give one root cause for each".
+        counts.discard(1)
     if len(counts) > 1:
         raise UnreadableQuestion(f"it gives several numbers of failures: {sorted(counts)}")
     if counts == {0}:
         raise UnreadableQuestion("it says that there was no failure")
-    if not counts and PLURAL.search(prose):
+    plural, singular = PLURAL.search(prose), SINGULAR.search(prose)
+    if not counts and plural and not (singular and singular.start() < plural.start()):
         raise UnreadableQuestion("it speaks of several failures but does not say how many")
     return counts.pop() if counts else 1
 
