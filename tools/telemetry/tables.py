@@ -1,5 +1,6 @@
 """Ingested telemetry: Parquet files behind four SQL views."""
 
+import glob
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,9 +18,9 @@ from tools.telemetry.window import Window
 
 
 @contextmanager
-def database() -> Iterator[duckdb.DuckDBPyConnection]:
+def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """An in-memory DuckDB that downloads nothing and ignores the host's time zone."""
-    with TemporaryDirectory(prefix="firstfault-spill-") as spill:
+    with TemporaryDirectory(prefix="firstfault-spill-", dir=scratch) as spill:
         settings: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
             "memory_limit": "1500MB",
@@ -44,7 +45,7 @@ class Telemetry:
         """A private connection with the views `metrics`, `spans`, `logs` and `events`."""
         with database() as connection:
             for table, columns in COLUMNS.items():
-                if paths := [str(path) for path in self.files.get(table, ())]:
+                if paths := [glob.escape(str(path)) for path in self.files.get(table, ())]:
                     connection.read_parquet(paths, hive_partitioning=False).create_view(table)
                 else:
                     declared = ", ".join(f'"{name}" {kind}' for name, kind in columns.items())

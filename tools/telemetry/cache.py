@@ -1,0 +1,137 @@
+"""The cache of ingested files: one folder per file, which is either whole or absent."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from tools.telemetry.summary import FileSummary
+
+# Raise this whenever a reader's output or the manifest changes. It is part of every entry's name,
+# so versions that share a cache never read each other's entries.
+VERSION = 1
+MANIFEST = "manifest.json"
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("FIRSTFAULT_CACHE"):
+        return Path(chosen).expanduser().resolve()
+    usual = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual) / "firstfault"
+
+
+def fingerprint(path: Path) -> str:
+    """Changes when the file does. The change time catches a rewrite that restores `mtime`."""
+    status = path.stat()
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+
+
+class Manifest(BaseModel):
+    fingerprint: str
+    summary: FileSummary
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+
+    @classmethod
+    def named(cls, cache: Path, key: str) -> "Entry":
+        return cls(cache / "telemetry" / f"v{VERSION}-{key}")
+
+    @property
+    def lock(self) -> FileLock:
+        return FileLock(self.folder.with_name(f"{self.folder.stem}.lock"))
+
+    def manifest(self) -> Manifest | None:
+        """None unless the entry is whole: every Parquet file is there, at its size."""
+        try:
+            manifest = Manifest.model_validate_json((self.folder / MANIFEST).read_bytes())
+            whole = all(
+                (self.folder / name).stat().st_size == size
+                for table in manifest.summary.tables.values()
+                for name, size in table.parts.items()
+            )
+        except (FileNotFoundError, NotADirectoryError, ValidationError):
+            return None
+        return manifest if whole else None
+
+    def mark_used(self) -> None:
+        with suppress(OSError):  # A read-only cache is still worth reading.
+            os.utime(self.folder)
+
+    @contextmanager
+    def building(self) -> Iterator[Path]:
+        """A folder that becomes the entry if the block ends well. Hold the lock meanwhile."""
+        partial = self.folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        try:
+            yield partial
+            for path in partial.rglob("*.*"):
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+            if self.folder.exists():
+                shutil.rmtree(self.folder)
+            partial.rename(self.folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+    def remove(self) -> bool:
+        """False if another process is writing the entry."""
+        try:
+            with self.lock.acquire(timeout=0):
+                if self.folder.exists():
+                    shutil.rmtree(self.folder)
+        except Timeout:
+            return False
+        return True
+
+
+class Listing(BaseModel):
+    folder: Path
+    source: str | None
+    state: str
+    rows: int
+    bytes: int
+    last_used: datetime
+
+
+def list_entries(cache: Path) -> list[Listing]:
+    """Every entry, the one used last first."""
+    listings = []
+    for folder in (cache / "telemetry").glob("v[0-9]*-*/"):
+        with suppress(FileNotFoundError):  # Another process has just finished or removed it.
+            listings.append(_listing(Entry(folder)))
+    return sorted(listings, key=lambda listing: listing.last_used, reverse=True)
+
+
+def _listing(entry: Entry) -> Listing:
+    manifest = entry.manifest()
+    return Listing(
+        folder=entry.folder,
+        source=manifest.summary.path if manifest else None,
+        state=_state(entry, manifest),
+        rows=sum(table.rows for table in manifest.summary.tables.values()) if manifest else 0,
+        bytes=sum(path.stat().st_size for path in entry.folder.rglob("*") if path.is_file()),
+        last_used=datetime.fromtimestamp(entry.folder.stat().st_mtime, UTC),
+    )
+
+
+def _state(entry: Entry, manifest: Manifest | None) -> str:
+    if not entry.folder.name.startswith(f"v{VERSION}-"):
+        return "other version"
+    if manifest is None or entry.folder.suffix:
+        return "unfinished"
+    try:
+        current = fingerprint(Path(manifest.summary.path)) == manifest.fingerprint
+    except OSError:
+        return "source gone"
+    return "current" if current else "source changed"

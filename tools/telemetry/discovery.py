@@ -1,0 +1,89 @@
+"""Finds the files under a path, their days, and the profile that belongs to them."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from tools.errors import InputError
+from tools.telemetry.profile import BUILTIN
+
+PROFILE_NAMES = ("system.yaml", "system.yml")
+DAY_FOLDER = re.compile(r"(\d{4})[-_](\d\d)[-_](\d\d)")
+ANSWER_NAME = re.compile(
+    r"(query|queries|questions?|record|predictions?([-_ ].*)?|inject[-_ ]?time"
+    r"|(?!kube_)(.*[-_ ])?(labels?|answers?|ground[-_ ]?truths?|fault[-_ ]?list|root[-_ ]?causes?))"
+    r"(\.(csv|tsv|txt|jsonl?|ya?ml|parquet))(\.gz)?",
+    re.IGNORECASE,
+)
+ANSWERS = "it holds questions, answers or labels"
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    day: date | None = None
+
+
+def find_files(root: Path) -> list[SourceFile]:
+    """Every visible file. Only a folder below `root` counts as a day folder."""
+    if root.is_file():
+        return [SourceFile(root)]
+    if not root.is_dir():
+        cause = "not a regular file; save it to one" if root.exists() else "no such file or folder"
+        raise InputError(f"{root}: {cause}")
+    return [SourceFile(path, _day(path.relative_to(root))) for path in _walk(root, set())]
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    try:
+        children = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    for child in children:
+        if child.name.startswith((".", "~$", "__MACOSX")) or child.name in PROFILE_NAMES:
+            continue
+        if child.is_dir():
+            yield from _walk(child, visited)
+        else:
+            yield child
+
+
+def _day(relative: Path) -> date | None:
+    for part in reversed(relative.parent.parts):
+        if match := DAY_FOLDER.fullmatch(part):
+            try:
+                return date(*map(int, match.groups()))
+            except ValueError:
+                return None
+    return None
+
+
+def absolute(path: str | Path) -> Path:
+    """Links are not followed, since a file's own name can say whose telemetry it holds."""
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))
+
+
+def system_folder(path: Path) -> Path:
+    """The folder that describes `path`: the dataset's, when `path` is inside its telemetry."""
+    folder = path if path.is_dir() else path.parent
+    if not profile_file(folder):
+        for parent in (folder, *folder.parents[:2]):
+            if parent.name == "telemetry":
+                return parent.parent
+    return folder
+
+
+def profile_file(folder: Path) -> Path | None:
+    return next((folder / name for name in PROFILE_NAMES if (folder / name).is_file()), None)
+
+
+def builtin_name(folder: Path) -> str | None:
+    """The built-in profile of an OpenRCA folder: `Bank`, or `Market/cloudbed-1`."""
+    name = folder.parent.name if folder.name.startswith("cloudbed") else folder.name
+    return name if name.lower() in BUILTIN and (folder / "telemetry").is_dir() else None

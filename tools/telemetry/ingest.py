@@ -1,0 +1,117 @@
+"""Turns one source file into Parquet in the cache."""
+
+import errno
+import hashlib
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from tools.errors import InputError
+from tools.telemetry.cache import MANIFEST, Entry, Manifest, fingerprint
+from tools.telemetry.profile import FileOptions
+from tools.telemetry.summary import FileSummary
+from tools.telemetry.tables import database
+
+Fraction = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class IngestJob:
+    """Picklable, and safe to run twice or in several processes at once."""
+
+    path: Path
+    options: FileOptions
+    cache: Path
+    ambiguous_names: frozenset[str] = frozenset()
+
+    @property
+    def size(self) -> int:
+        with _reading(self.path):
+            return self.path.stat().st_size
+
+    @property
+    def entry(self) -> Entry:
+        key = (str(self.path), self.options.model_dump(), sorted(self.ambiguous_names))
+        return Entry.named(self.cache, hashlib.sha256(ascii(key).encode()).hexdigest()[:24])
+
+    def cached(self) -> FileSummary | None:
+        entry = self.entry
+        manifest = entry.manifest()
+        with _reading(self.path):
+            if manifest is None or manifest.fingerprint != fingerprint(self.path):
+                return None
+        entry.mark_used()
+        return manifest.summary
+
+    def is_cached(self) -> bool:
+        return self.cached() is not None
+
+    def run(self, report: Fraction | None = None) -> FileSummary:
+        if summary := self.cached():
+            return summary
+        with _reading(self.path), self.path.open("rb"):
+            before = fingerprint(self.path)
+        try:
+            self.entry.folder.parent.mkdir(parents=True, exist_ok=True)
+            with self.entry.lock:
+                return self.cached() or self._build(before, report)
+        except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            full = getattr(error, "errno", None) == errno.ENOSPC or "No space" in str(error)
+            cause = "the disk is full" if full else str(error).splitlines()[0]
+            raise OSError(
+                f"cannot ingest {self.path} into {self.cache}: {cause}. Free space with "
+                "`firstfault cache prune`, or set FIRSTFAULT_CACHE to another folder"
+            ) from error
+
+    def _build(self, before: str, report: Fraction | None) -> FileSummary:
+        # Imported here so that a run on cached files does not pay for the readers.
+        from tools.telemetry.readers.reading import Reading
+        from tools.telemetry.writer import convert
+
+        with self.entry.building() as folder:
+            scratch = folder / "scratch"
+            scratch.mkdir()
+            with database(scratch) as connection, _reporting(connection, report):
+                reading = Reading(
+                    self.path, self.options, connection, scratch, self.ambiguous_names
+                )
+                summary = convert(reading, folder)
+            shutil.rmtree(scratch)
+            manifest = Manifest(fingerprint=before, summary=summary)
+            (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
+        return summary
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+@contextmanager
+def _reporting(connection: duckdb.DuckDBPyConnection, report: Fraction | None) -> Iterator[None]:
+    """Pass on DuckDB's own estimate of how far its query has come."""
+    if report is None:
+        yield
+        return
+    connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(0.25):
+            report(max(connection.query_progress(), 0) / 100)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()

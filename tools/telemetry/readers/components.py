@@ -1,0 +1,74 @@
+"""Names the component of each row of a sheet."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import pyarrow as pa
+
+from tools.telemetry.flags import Role
+from tools.telemetry.readers.identity import IDENTITY_ROLES, identify
+from tools.telemetry.readers.layout import Layout
+from tools.telemetry.readers.reading import Reading
+from tools.telemetry.readers.series_names import component_in_path
+from tools.telemetry.readers.sheet import Column, text_array
+from tools.telemetry.readers.sql import literal
+from tools.telemetry.summary import Identity
+
+MAX_SERIES = 2_000_000
+
+
+def file_identity(reading: Reading) -> Identity:
+    """For rows that name no component themselves."""
+    return Identity(reading.options.component or component_in_path(reading.path, reading.stem))
+
+
+def chosen_names(layout: Layout) -> dict[Role, str]:
+    return {role: layout.chosen[role].name for role in IDENTITY_ROLES if role in layout.chosen}
+
+
+def join_distinct(
+    reading: Reading,
+    source: str,
+    keys: Sequence[str],
+    outputs: Sequence[str],
+    resolve: Callable[[tuple[str | None, ...]], Sequence[str | None]],
+) -> str:
+    """`source` with the columns `named.<output>`, worked out once for each distinct key."""
+    query = f"SELECT DISTINCT {', '.join(keys)} FROM {source} LIMIT {MAX_SERIES + 1}"
+    distinct = reading.connection.execute(query).fetchall()
+    if len(distinct) > MAX_SERIES:
+        raise reading.error(f"it has more than {MAX_SERIES:,} series; is an id among its labels?")
+    rows = [(*values, *resolve(values)) for values in distinct]
+    names = [*(f"key{index}" for index in range(len(keys))), *(f"named_{o}" for o in outputs)]
+    arrays = [text_array([row[index] for row in rows]) for index in range(len(names))]
+    table = reading.register(pa.table(arrays, names))
+    same = " AND ".join(f"({sql}) IS NOT DISTINCT FROM key{i}" for i, sql in enumerate(keys))
+    return f"{source} LEFT JOIN {table} ON {same}"
+
+
+def labels_of(columns: Sequence[Column], values: Sequence[str | None]) -> Mapping[str, str]:
+    return {c.name: v.strip() for c, v in zip(columns, values, strict=True) if v and v.strip()}
+
+
+def with_component(layout: Layout) -> tuple[str, str]:
+    """The source to select from, and the SQL for a row's component."""
+    reading, source = layout.reading, layout.sheet.source
+    columns, chosen = layout.take_identity(), chosen_names(layout)
+    if reading.options.component or not columns:
+        return source, literal(reading.admit(file_identity(reading)))
+    fallback = file_identity(reading)
+    if len(columns) == 1 and reading.direct:
+        # One column is the name itself, which spares a large file a second pass.
+        probe, _ = identify({columns[0].name: "name"}, chosen=chosen)
+        if probe and columns[0].key != "instance":
+            reading.level = probe.level
+            name = f"coalesce({columns[0].sql}, {literal(fallback.component)})"
+            aliases = reading.options.aliases.items()
+            cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in aliases)
+            return source, f"CASE {name} {cases} ELSE {name} END" if cases else name
+
+    def resolve(values: Sequence[str | None]) -> list[str]:
+        identity, _ = identify(labels_of(columns, values), chosen=chosen)
+        return [reading.admit(identity or fallback)]
+
+    keys = [column.sql for column in columns]
+    return join_distinct(reading, source, keys, ["component"], resolve), "named_component"

@@ -1,0 +1,186 @@
+"""CSV and its relatives, as people save them."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from tools.telemetry.readers import text
+from tools.telemetry.readers.numbers import is_number
+from tools.telemetry.readers.reading import DirectReadError, Reading
+from tools.telemetry.readers.sheet import SAMPLE_ROWS, Column, Sheet, sheet_of_rows
+from tools.telemetry.readers.sql import literal, path_literal
+from tools.telemetry.readers.times import TIME_IN_TEXT, parse_micros
+from tools.telemetry.readers.vocabulary import NAMES, key, rank
+
+DELIMITERS = {",": "CSV", "\t": "TSV", ";": "CSV (semicolons)", "|": "CSV (bars)"}
+HEAD_LINES = 120
+TITLE_LINES = 50
+# Below this size Python reads the file, which forgives more. Above it DuckDB does, which is fast.
+DIRECT_FROM_BYTES = 2 << 20
+
+csv.field_size_limit(max(csv.field_size_limit(), text.MAX_LINE))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    header: tuple[str, ...]
+    lines_before_rows: int
+    known_names: int
+    spaced: bool = False
+
+
+def find_dialect(reading: Reading) -> Dialect | None:
+    """The delimiter and header row that make the most sense of the first lines."""
+    head = list(islice(text.lines(reading), HEAD_LINES))
+    found = [dialect for mark in DELIMITERS if (dialect := _with_delimiter(head, mark))]
+    return max(found, key=lambda d: (d.known_names, len(d.header)), default=None)
+
+
+def _with_delimiter(head: list[str], delimiter: str) -> Dialect | None:
+    best = None
+    for number, line in enumerate(head[:TITLE_LINES], 1):
+        if delimiter not in line or line.lower().startswith("sep="):
+            continue
+        cells = _trimmed(_split(line.removeprefix("#"), delimiter))
+        if sum(map(bool, cells)) < 2:
+            continue
+        if _is_data(cells):
+            if best and len(cells) * 2 > len(best.header):
+                break
+            continue
+        following = [_split(row, delimiter) for row in head[number:] if delimiter in row]
+        fitting = sum(len(row) >= len(cells) >= len(_trimmed(row)) - 1 for row in following)
+        known = sum(any(rank(role, cell) is not None for role in NAMES) for cell in cells[:50])
+        if fitting * 2 < len(following) and known < 3:
+            continue
+        if not best or known >= best.known_names:
+            spaced = line.count(f"{delimiter} ") >= len(cells) - 1
+            best = Dialect(delimiter, tuple(cells), number, known, spaced)
+    return best
+
+
+def _is_data(cells: Sequence[str]) -> bool:
+    if any(parse_micros(cell) or TIME_IN_TEXT.search(cell[:80]) for cell in cells[:30]):
+        return True
+    return sum(map(is_number, cells[:30])) * 2 >= len(cells[:30])
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line.rstrip("\n")], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip().strip("\ufeff\u200b") for cell in cells]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells = cells[:-1]
+    return cells
+
+
+def read_delimited(reading: Reading, dialect: Dialect) -> Sheet:
+    reading.summary.format = DELIMITERS[dialect.delimiter]
+    if reading.expanded_size >= DIRECT_FROM_BYTES and not reading.careful:
+        if sheet := _direct(reading, dialect):
+            return sheet
+    return sheet_of_rows(reading, dialect.header, _rows(reading, dialect, text.lines(reading)))
+
+
+def _records(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Line numbers and cells. A stray quote costs its own line, not those that follow it."""
+    source = islice(enumerate(lines, 1), dialect.lines_before_rows, None)
+    waiting: deque[tuple[int, str]] = deque()
+    used: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        while entry := waiting.popleft() if waiting else next(source, None):
+            used.append(entry)
+            yield entry[1]
+
+    while True:
+        reader = csv.reader(
+            feed(), delimiter=dialect.delimiter, strict=True, skipinitialspace=dialect.spaced
+        )
+        try:
+            for cells in reader:
+                if len(used) > 1 and len(_trimmed(cells)) > len(dialect.header):
+                    raise csv.Error
+                yield used[0][0], cells
+                used.clear()
+            return
+        except csv.Error:
+            yield used[0][0], _split(used[0][1], dialect.delimiter)
+            waiting.extendleft(reversed(used[1:]))
+            used.clear()
+
+
+def _rows(reading: Reading, dialect: Dialect, lines: Iterable[str]) -> Iterator[list[str]]:
+    header, width = list(dialect.header), len(dialect.header)
+    # Some writers leave out empty cells at a row's end. If none is ever written, short is normal.
+    records = _records(lines, dialect)
+    first = list(islice(records, SAMPLE_ROWS))
+    shapes = Counter((len(c) < width, c[-1] == "") for _, c in first if sum(map(bool, c)) > 1)
+    pad = not shapes[False, True] and shapes[True, False] > max(1, len(first) / 50)
+    for part in (first, records):
+        for number, cells in part:
+            cells = [cell.strip() for cell in cells]
+            if len(cells) != width and not any(cells[width:]) and (pad or len(cells) > width):
+                cells = (cells + [""] * width)[:width]
+            if not any(cells) or cells == header or (cells[0][:1] == "#" and len(cells) != width):
+                continue
+            if len(cells) == width:
+                yield cells
+            elif cells != ["\x1a"]:
+                reading.reject(f"line {number}: expected {width} fields, found {len(cells)}")
+
+
+def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
+    """Let DuckDB read the file itself, if its first rows are regular."""
+    with reading.path.open("rb") as file:
+        gzipped = file.read(2) == b"\x1f\x8b"
+    if not text.encoding_of(reading).startswith("utf-8") or reading.compressed != gzipped:
+        return None
+    width = len(dialect.header)
+    rows = [c for _, c in islice(_records(text.lines(reading), dialect), SAMPLE_ROWS) if any(c)]
+    regular = [cells for cells in rows if len(cells) == width]
+    # Padding is told from a message's own spaces by the cells that hold one word.
+    padded = any(re.fullmatch(r"\s+\S*\s*|\S+\s+", cell) for row in regular[:50] for cell in row)
+    if len(regular) < 0.98 * len(rows) or not regular or dialect.spaced or padded:
+        return None
+    if gzipped:
+        text.verify_compression(reading)
+    reading.direct = True
+    reading.after_write.append(lambda: _count_rejects(reading, dialect))
+    types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    source = f"""read_csv({path_literal(reading.path)}, auto_detect = false, header = false,
+        skip = {dialect.lines_before_rows}, delim = {literal(dialect.delimiter)}, quote = '"',
+        escape = '"', columns = {{{types}}}, compression = '{"gzip" if gzipped else "none"}',
+        hive_partitioning = false, store_rejects = true, buffer_size = {8 << 20})"""
+    # Rows of empty cells and repeats of the header are layout, not data.
+    filled = ", ".join(f"c{index}" for index in range(min(width, 3)))
+    repeat = " AND ".join(
+        f"c{index} IS NOT DISTINCT FROM {literal(name or None)}"
+        for index, name in enumerate(dialect.header[:2])
+    )
+    columns = [
+        Column(name, f"c{index}", [row[index] or None for row in regular])
+        for index, name in enumerate(dialect.header)
+    ]
+    return Sheet(
+        f"(FROM {source} WHERE coalesce({filled}) IS NOT NULL AND NOT ({repeat}))", columns
+    )
+
+
+def _count_rejects(reading: Reading, dialect: Dialect) -> None:
+    rejects = reading.connection.execute(
+        """SELECT line, min(error_type::VARCHAR), min(csv_line) FROM reject_errors
+        WHERE scan_id = (SELECT max(scan_id) FROM reject_errors) GROUP BY line ORDER BY line"""
+    )
+    for line, kind, content in rejects.fetchall():
+        if kind not in ("MISSING COLUMNS", "TOO MANY COLUMNS") or "\n" in content.strip():
+            raise DirectReadError(kind)
+        if key(content) and not content.lstrip().startswith("#"):
+            found = len(_split(content.strip("\r\n"), dialect.delimiter))
+            reading.reject(f"line {line}: expected {len(dialect.header)} fields, found {found}")

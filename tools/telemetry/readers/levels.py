@@ -1,0 +1,26 @@
+"""Log levels, in one spelling."""
+
+_SPELLINGS = {
+    "TRACE": "TRACE TRC TRCE FINEST FINER VERBOSE VRB 10",
+    "DEBUG": "DEBUG DBG DBUG FINE D 20 7",
+    "INFO": "INFO INF INFORMATION INFORMATIONAL NOTICE NOTE I 30 5 6",
+    "WARN": "WARN WARNING WRN W 40 4",
+    "ERROR": "ERROR ERR EROR ERRO SEVERE FAIL E 50 3",
+    "FATAL": "FATAL FTL CRITICAL CRIT PANIC EMERG EMERGENCY ALERT F 60 0 1 2",
+}
+# The numbers are pino's and bunyan's (10 to 60), and syslog's (0 to 7).
+LEVELS = {name: level for level, names in _SPELLINGS.items() for name in names.split()}
+
+
+def canonical_level(text: str) -> str | None:
+    """The level that a word stands for. A bare number or letter proves nothing."""
+    return LEVELS.get(text.upper()) if len(text) > 2 else None
+
+
+def level_sql(text: str) -> str:
+    """An unknown word stays, in upper case."""
+    cases = " ".join(
+        f"WHEN {text} IN {tuple(names.split())} THEN '{level}'"
+        for level, names in _SPELLINGS.items()
+    )
+    return f"CASE WHEN {text} IS NULL OR {text} = '' THEN NULL {cases} ELSE {text} END"

@@ -1,0 +1,101 @@
+"""Logs and events from a sheet."""
+
+import re
+from collections.abc import Sequence
+
+from tools.telemetry.readers.components import with_component
+from tools.telemetry.readers.layout import MESSAGE_ONLY_IN_EVENTS, Layout
+from tools.telemetry.readers.levels import canonical_level
+from tools.telemetry.readers.log_fields import log_query
+from tools.telemetry.readers.sheet import Column
+from tools.telemetry.readers.sql import NULL, first_of, literal, project, table_query, unreadable
+from tools.telemetry.readers.time_columns import time_sql
+from tools.telemetry.readers.vocabulary import BOOKKEEPING
+
+FAILURE_DETAILS = re.compile(
+    r"(error|err|exception|exc)(message|type|info|stack\w*)?|stack(trace)?"
+)
+REQUEST_DETAILS = re.compile(
+    r"(http|req|res|request|response|url)*(method|path|status|statuscode|code)"
+    r"|(duration|latency|elapsed|responsetime|requesttime|took)(ms|s|us|ns)?"
+)
+EVENT_KINDS = {
+    "deploy": r"deploy|release|roll(out|back)|upgrade",
+    "config": r"config|flag|setting",
+    "alert": r"alert|alarm|firing",
+    "restart": r"restart|reboot",
+}
+MAX_DETAILS = 40
+
+
+def _timed(layout: Layout) -> dict[str, str]:
+    """Records may differ in what they call their time."""
+    columns = [layout.chosen["time"], *layout.other_times]
+    moments = [time_sql(layout.reading, layout.sheet, column) for column in columns]
+    return {"time": first_of(moments), "time_text": first_of([c.sql for c in columns])}
+
+
+def _details(columns: Sequence[Column]) -> list[str]:
+    kept = [column for column in columns if not BOOKKEEPING.fullmatch(column.key)]
+    return [f"{literal(column.name + '=')} || {column.sql}" for column in kept[:MAX_DETAILS]]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return f"concat_ws(' ', {', '.join(parts)})" if len(parts) > 1 else first_of(parts)
+
+
+def log_sheet_query(layout: Layout) -> str:
+    reading = layout.reading
+    fields = _timed(layout)
+    messages = layout.find("message")
+    messages = [c for c in messages if c.key not in MESSAGE_ONLY_IN_EVENTS] or messages
+    messages = messages or [column for column in layout.free() if column.key == "event"]
+    layout.claim("message", *messages)
+    levels = layout.find("level")
+    levels += [c for c in layout.free() if c.key == "status" and c.share(canonical_level) > 0.5]
+    layout.claim("level", *levels)
+    fields["level"] = first_of([column.sql for column in levels])
+    fields |= {"trace_id": layout.any_sql("trace_id"), "span_id": layout.any_sql("span_id")}
+    fields["source"] = f"coalesce({layout.sql('source')}, {literal(reading.stem)})"
+    source, fields["component"] = with_component(layout)
+
+    # A message keeps the fields that say what went wrong. Without one, the fields are the message.
+    rest = layout.free()
+    telling = [
+        c for c in rest if FAILURE_DETAILS.fullmatch(c.key) or REQUEST_DETAILS.fullmatch(c.key)
+    ]
+    text = first_of([column.sql for column in messages])
+    fields["message"] = _joined([text, *_details(telling)])
+    if rest and (not messages or not all(messages[0].sample)):
+        everything = _joined([NULL, *_details(rest)])
+        fields["message"] = (
+            f"CASE WHEN {text} IS NULL THEN {everything} ELSE {fields['message']} END"
+        )
+    sample = [value for column in messages for value in column.sample if value]
+    return log_query(project(fields, source), sample, large=reading.direct)
+
+
+def event_sheet_query(layout: Layout) -> str:
+    fields = _timed(layout)
+    kinds = layout.find("kind") or [c for c in layout.free() if c.key in ("event", "action")]
+    alert = any(column.key in ("alertname", "alarmname", "alert") for column in layout.free())
+    kinds = [column for column in kinds if column.key != "alertname"][:1]
+    layout.claim("kind", *kinds)
+    stem = "alert" if alert else layout.reading.stem.lower()
+    usual = next((kind for kind, form in EVENT_KINDS.items() if re.search(form, stem)), "event")
+    stated = first_of([f"lower({column.sql})" for column in kinds])
+    # An `event` column may hold a sentence, which is then the message too.
+    wordy = [column for column in kinds if column.share(lambda text: len(text.split()) > 2) > 0.3]
+    cases = " ".join(
+        f"WHEN regexp_matches({stated}, {literal(form)}) THEN '{kind}'"
+        for kind, form in EVENT_KINDS.items()
+    )
+    fields["kind"] = f"CASE {cases} ELSE coalesce({NULL if wordy else stated}, '{usual}') END"
+    messages = [*wordy, *layout.find("message")]
+    layout.claim("message", *messages)
+    source, fields["component"] = with_component(layout)
+    parts = [column.sql for column in messages] + _details(layout.free())
+    fields["message"] = f"coalesce(nullif({_joined(parts)}, ''), {stated}, '{usual}')"
+    columns = {name: f'"{name}"' for name in fields}
+    problems = {"time IS NULL": unreadable("time", "time_text")}
+    return table_query("events", columns, project(fields, source), problems)

@@ -1,0 +1,119 @@
+"""The state of reading one file: where it is, how to read it, and what was learnt."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from tools.errors import InputError
+from tools.telemetry.pod_names import owner_of
+from tools.telemetry.profile import FileOptions
+from tools.telemetry.summary import FileSummary, Identity
+from tools.telemetry.topology import Level
+
+EXAMPLES = 3
+USUAL_COMPRESSION = 8
+
+
+class NotTelemetryError(Exception):
+    """The file is something else. The message says why we think so."""
+
+
+class DirectReadError(Exception):
+    """DuckDB's fast CSV reader cannot be trusted with this file."""
+
+
+@dataclass
+class Reading:
+    path: Path
+    options: FileOptions
+    connection: duckdb.DuckDBPyConnection
+    scratch: Path
+    ambiguous_names: frozenset[str] = frozenset()
+    careful: bool = False
+    direct: bool = field(init=False, default=False)
+    compressed: bool = field(init=False, default=False)
+    level: Level | None = field(init=False, default=None)
+    summary: FileSummary = field(init=False)
+    identities: dict[Identity, None] = field(init=False, default_factory=dict)
+    after_write: list[Callable[[], None]] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.summary = FileSummary(path=str(self.path).encode(errors="replace").decode())
+
+    @property
+    def expanded_size(self) -> int:
+        return self.path.stat().st_size * (USUAL_COMPRESSION if self.compressed else 1)
+
+    @property
+    def stem(self) -> str:
+        """The file's name without the suffixes of its format."""
+        name = Path(Path(self.summary.path).name)
+        while name.suffix[1:].lower() in SUFFIXES or name.suffix[1:].isdigit():
+            name = Path(name.stem)
+        return name.name
+
+    def again_with_care(self) -> "Reading":
+        return replace(self, careful=True)
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.summary.path}: {cause}")
+
+    def note(self, text: str) -> None:
+        if text not in self.summary.notes:
+            self.summary.notes.append(text)
+
+    def reject(self, problem: str, count: int = 1) -> None:
+        self.summary.rejected_rows += count
+        if len(self.summary.rejections) < EXAMPLES:
+            shown = "".join(c if c.isprintable() else " " for c in problem)
+            self.summary.rejections.append(shown)
+
+    def admit(self, identity: Identity) -> str:
+        """Remember a component, and return the name to store it under."""
+        aliases = self.options.aliases
+        name = aliases.get(identity.component, identity.component)
+        service = identity.service and aliases.get(identity.service, identity.service)
+        identity = identity._replace(component=name, service=service)
+        if identity.namespace and identity.names() & self.ambiguous_names:
+            service = service or owner_of(name, identity.level)
+            identity = identity._replace(
+                component=f"{identity.namespace}/{name}",
+                service=service and f"{identity.namespace}/{service}",
+            )
+        self.identities[identity] = None
+        return identity.component
+
+    def register(self, table: pa.Table) -> str:
+        name = f"t_{uuid.uuid4().hex}"
+        self.connection.register(name, table)
+        return name
+
+    def function(self, convert: Callable[[str], Any], result: pa.DataType) -> str:
+        """Make a Python function of text callable from SQL. Equal texts are converted once."""
+
+        def convert_all(texts: pa.ChunkedArray) -> pa.Array:
+            coded = texts.combine_chunks().dictionary_encode()
+            values = [convert(text) for text in coded.dictionary.to_pylist()]
+            return pa.array(values, result).take(coded.indices)
+
+        name = f"f_{uuid.uuid4().hex}"
+        kinds = {pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.string(): "VARCHAR"}
+        create: Any = self.connection.create_function
+        create(name, convert_all, ["VARCHAR"], kinds[result], type="arrow", null_handling="special")
+        return name
+
+    def finish(self) -> FileSummary:
+        stored = {name for table in self.summary.tables.values() for name in table.components}
+        known = [identity for identity in self.identities if identity.component in stored]
+        others = stored - {identity.component for identity in known}
+        known += [Identity(name, self.level) for name in others]
+        self.summary.identities = sorted(known, key=str)
+        return self.summary
+
+
+SUFFIXES = {"csv", "tsv", "txt", "log", "json", "jsonl", "ndjson", "parquet", "gz", "bz2", "xz"}

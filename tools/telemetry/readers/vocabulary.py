@@ -1,0 +1,114 @@
+"""What exporters call their columns and attributes. Within a role, earlier names win."""
+
+import re
+from functools import lru_cache
+
+from tools.telemetry.flags import Role
+
+_NAMES: dict[Role, str] = {
+    "time": """starttimeunixnano starttime starttimemillis starttimestamp timeunixnano timestamp
+        time ts datetime eventtime timegenerated logtime unixtime epoch epochtime tsns asctime
+        start startedat begin begintime startsat createdat created occurredat firedat deployedat
+        lasttimestamp firsttimestamp observedtimestamp realtimetimestamp date day when t
+        zeit zeitstempel datum fecha horodatage 时间""",
+    "end": "endtimeunixnano endtime endtimestamp end endedat finishtime finishedat stoptime",
+    "pod": "exportedpod k8spodname kubernetespodname kubepodname podname pod podid",
+    "service": """servicename service svc kubeservice k8sdeploymentname kubedeployment deployment
+        deploymentname k8sstatefulsetname statefulset daemonset workload workloadname app appname
+        application applicationname appkubernetesioname k8sapp cloudrolename approlename
+        microservice functionname""",
+    "component": """cmdbid component componentname entity entityname k8scontainername
+        kubecontainername containername container dbinstanceidentifier syslogidentifier
+        systemdunit""",
+    "node": """k8snodename kubernetesnodename kubernetesnode kubenode nodename node nodeid hostname
+        host server machine computer instanceid""",
+    "namespace": """exportednamespace k8snamespacename kubernetesnamespace kubenamespace
+        namespacename namespace servicenamespace""",
+    "kpi": "kpiname kpi metricname metric name measurement series field counter indicator query",
+    "value": "value metricvalue kpivalue val doublevalue reading",
+    "unit": "unit units metricunit",
+    "trace_id": "traceid trace oteltraceid xb3traceid operationid",
+    "span_id": "spanid span otelspanid xb3spanid",
+    "parent_id": "parentspanid parentid parentspan parent operationparentid pid",
+    "operation": """operationname spanname operation resourcename name methodname resource endpoint
+        method""",
+    "duration": """duration spanduration elapsedtime elapsed latency responsetime dur took
+        durationnano""",
+    "status": """otelstatuscode statuscode status spanstatus outcome httpstatuscode
+        httpresponsestatuscode httpstatus responsecode resultcode result""",
+    "success": "success succeeded ok issuccess",
+    "error": "error iserror haserror failed err",
+    "kind": "spankind kind eventtype eventkind changetype alertname type calltype",
+    "peer": """peerservice peer dsname remoteservice remoteservicename callee downstream
+        serveraddress netpeername""",
+    "level": "level severitytext severity loglevel levelname lvl severitylevel l priority",
+    "message": """message msg body log line logline logmessage textpayload content text
+        renderedmessage m mt raw description summary details detail note title""",
+    "source": "logname logger loggername logstream loggroup filename stream source",
+}
+NAMES = {role: names.split() for role, names in _NAMES.items()}
+# Names that say whose telemetry it is only when nothing above does.
+LAST_RESORT = ("instance", "job", "target", "resource", "resourceid", "object", "logstream")
+# Keys under which exporters nest the attributes that matter.
+WRAPPERS = frozenset(
+    """resource resources attributes attribute resourceattributes spanattributes logattributes
+    labels label tags tag fields source kubernetes k8s process metadata meta dimensions properties
+    jsonpayload context mdc dd otel log span event content custom stream data localendpoint
+    transaction metric extra record""".split()  # noqa: SIM905
+)
+BOOKKEEPING = re.compile(
+    r"|unnamed\d*|index|indexlevel\d|id|row|rowid|rownumber|no|seq|itemid|logid|result|table"
+    r"|label|(is)?anomal(y|ous)(label)?"
+)
+ANSWER_COLUMNS = re.compile(
+    r"scoringpoints|instruction|groundtruth|prediction|rootcause.*|anomalytype|faulttype|fault"
+    r"|failuretype|inject(ion)?(time|timestamp|type|pod)"
+)
+UNIT_WORDS = {
+    "ns": r"ns|nanos?|nanoseconds?|nsec",
+    "us": r"us|µs|μs|micros?|microseconds?|usec",
+    "ms": r"ms|millis?|milliseconds?|msec",
+    "s": r"s|secs?|seconds?",
+}
+QUALIFIERS = {"utc", "gmt", "local", "unix", "epoch", "iso", "in"}
+
+
+def words(name: str) -> list[str]:
+    """`PodName`, `pod_name` and `POD NAME` are all `pod`, `name`."""
+    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return re.findall(r"[^\W_]+", spaced.lower())
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def time_unit_in(name: str) -> str | None:
+    """The unit that ends a header such as `duration_ms` or `Duration (µs)`."""
+    last = (words(name) or [""])[-1]
+    return next((unit for unit, form in UNIT_WORDS.items() if re.fullmatch(form, last)), None)
+
+
+@lru_cache(maxsize=65_536)
+def rank(role: Role, name: str) -> int | None:
+    """How well a name fits a role: lower is better, and None is not at all."""
+    known = NAMES[role]
+    parts = name.split(".")
+    for depth in range(len(parts)):
+        rest = ".".join(parts[depth:])
+        for spelling in _spellings(role, rest):
+            if spelling in known:
+                return known.index(spelling) + (100 * depth if role in ("time", "message") else 0)
+        if key(parts[depth]) not in WRAPPERS:
+            break
+    return None
+
+
+def _spellings(role: Role, name: str) -> list[str]:
+    spellings = [key(name), key(re.sub(r"\s*[(\[].*[)\]]$", "", name))]
+    if role in ("time", "end", "duration"):
+        kept = words(name)
+        while len(kept) > 1 and (kept[-1] in QUALIFIERS or time_unit_in(kept[-1])):
+            kept.pop()
+        spellings.append("".join(kept))
+    return spellings

@@ -1,0 +1,57 @@
+"""What ingest learnt about one file. It is kept beside the file's Parquet."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from tools.telemetry.pod_names import owner_of
+from tools.telemetry.schema import Table
+from tools.telemetry.topology import Level
+
+
+class Identity(NamedTuple):
+    """A component, and what its source says about it."""
+
+    component: str
+    level: Level | None = None
+    service: str | None = None
+    node: str | None = None
+    namespace: str | None = None
+
+    def names(self) -> set[str]:
+        """The names that must be unique: the component's own, and its service's."""
+        owner = owner_of(self.component, self.level)
+        return {name for name in (self.component, self.service, owner) if name}
+
+
+class TableSummary(BaseModel):
+    rows: int
+    start: datetime
+    end: datetime
+    components: list[str]
+    minutes: list[tuple[int, int]]  # Runs of minutes since 1970 that have data, ends included.
+    parts: dict[str, int]  # Parquet file to its size.
+
+
+class FileSummary(BaseModel):
+    path: str
+    format: str = ""
+    skipped: str | None = None
+    tables: dict[Table, TableSummary] = {}
+    rejected_rows: int = 0
+    rejections: list[str] = []
+    empty_values: int = 0
+    zone: str = ""
+    units: dict[str, str] = {}
+    columns: dict[str, str] = {}
+    identities: list[Identity] = []
+    notes: list[str] = []
+
+    def warnings(self) -> list[str]:
+        found = [f"skipped: {self.skipped}"] if self.skipped else []
+        if self.rejected_rows:
+            rows = "row" if self.rejected_rows == 1 else "rows"
+            examples = "; ".join(self.rejections)
+            found.append(f"{self.rejected_rows:,} malformed {rows} rejected ({examples})")
+        return [f"{self.path}: {text}" for text in found + self.notes]
