@@ -1,0 +1,48 @@
+"""Which parts of a result a reader sees first, and which lie behind them."""
+
+from dataclasses import dataclass
+
+from graphs.rca.result import Evidence, Result, RootCause
+
+
+@dataclass(frozen=True)
+class Alternative:
+    component: str
+    reason: str
+    score: float | None
+    lost_because: str
+    evidence: list[str]
+
+
+def cited(result: Result, cause: RootCause) -> list[Evidence]:
+    known = {item.id: item for item in result.evidence}
+    return [known[name] for name in dict.fromkeys(cause.evidence) if name in known]
+
+
+def leading(result: Result, cause: RootCause, most: int) -> list[Evidence]:
+    """The cause's best evidence, with one of each family before a second of any."""
+    seen: list[str] = []
+    turns = []
+    for item in cited(result, cause):
+        family = item.finding.family if item.finding else item.id
+        turns.append((seen.count(family), len(seen), item))
+        seen.append(family)
+    return [item for _, _, item in sorted(turns)[:most]]
+
+
+def alternatives(result: Result) -> list[Alternative]:
+    """The suspects that were not blamed. The controller's reason wins over the survey's."""
+    blamed = {cause.component for cause in result.root_causes}
+    rivals = {each.component: each for each in result.hypotheses if each.component not in blamed}
+    listed = []
+    for ranked in result.ranking:
+        if ranked.component not in blamed:
+            rival = rivals.pop(ranked.component, None)
+            why = (rival.note if rival else "") or ranked.lost_because
+            listed.append(
+                Alternative(ranked.component, ranked.reason, ranked.score, why, ranked.evidence)
+            )
+    own = [
+        Alternative(each.component, each.reason, None, each.note, []) for each in rivals.values()
+    ]
+    return [*own, *listed]

@@ -1,0 +1,98 @@
+"""The HTML page, the Markdown summary and a run's index page. None needs scripts or a network."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from graphs.rca.result import Evidence, Result
+from graphs.report import contents, plain, wording
+from graphs.report.advice import next_checks
+from graphs.report.charts import chart_of, timeline_of
+from graphs.report.service_map import service_map_of
+from tools.atomic import write_atomically
+
+LEADING_CHARTS = 4
+
+
+def write_reports(result: Result, folder: Path, *, notice: str = "") -> Path:
+    """Write `report.html` and `summary.md`, each headed by `notice`, and return the page."""
+    result = plain.presentable(result)
+    shared = {
+        "result": result,
+        "notice": plain.presentable_text(notice),
+        "clock": wording.Clock.of(result),
+        "alternatives": contents.alternatives(result),
+        "checks": next_checks(result),
+    }
+    groups = _leading_evidence(result)
+    shown = {item.id for _, items in groups for item in items}
+    page = render(
+        "report.html.j2",
+        **shared,
+        groups=groups,
+        other_evidence=[item for item in result.evidence if item.id not in shown],
+        anchors={item.id: f"evidence-{n}" for n, item in enumerate(result.evidence, 1)},
+        timeline=timeline_of(result),
+        service_map=service_map_of(result),
+    )
+    write_atomically(folder / "summary.md", render("summary.md.j2", **shared))
+    write_atomically(folder / "report.html", page)
+    return folder / "report.html"
+
+
+def write_index(
+    folder: Path,
+    results: Mapping[int, Result],
+    *,
+    title: str = "",
+    scores: Mapping[int, float | None] | None = None,
+) -> Path:
+    """Write a run's `index.html`, which links to `cases/<row>/report.html`, and return it."""
+    page = render(
+        "index.html.j2",
+        title=plain.presentable_text(title),
+        results={row: plain.headline(results[row]) for row in sorted(results)},
+        scores={row: s for row, s in (scores or {}).items() if s is not None and row in results},
+    )
+    write_atomically(folder / "index.html", page)
+    return folder / "index.html"
+
+
+def _leading_evidence(result: Result) -> list[tuple[str, list[Evidence]]]:
+    """Headed groups of the evidence that is shown unfolded. Nothing is in two of them."""
+    groups: list[tuple[str, list[Evidence]]] = []
+    shown: set[str] = set()
+    for cause in result.root_causes:
+        items = [e for e in contents.leading(result, cause, LEADING_CHARTS) if e.id not in shown]
+        shown |= {item.id for item in items}
+        if items:
+            groups.append((f"For {cause.component}" if len(result.root_causes) > 1 else "", items))
+    if not result.root_causes and (found := [item for item in result.evidence if item.finding]):
+        groups.append(("What stood out most", found[:2]))
+    return groups
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("graphs.report"),
+        autoescape=select_autoescape(["html.j2"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals |= {"wording": wording, "contents": contents, "chart_of": chart_of}
+    templates.filters |= {
+        "text": plain.markdown_text,
+        "inline": plain.markdown_inline,
+        "code": plain.markdown_code,
+        "shortened": plain.shortened,
+    }
+    return templates
+
+
+def render(name: str, **values: object) -> str:
+    return _templates().get_template(name).render(values)

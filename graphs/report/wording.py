@@ -1,0 +1,164 @@
+"""The sentences, times and numbers that all views of a result share."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+from graphs.rca.result import Result, RootCause, Status
+from tools.telemetry.window import Window
+
+STATUS_NAMES: dict[Status, str] = {
+    "answered": "answered",
+    "incomplete": "incomplete",
+    "insufficient_evidence": "insufficient evidence",
+    "no_telemetry": "no telemetry",
+    "failed": "failed",
+}
+_WITHOUT_CAUSE: dict[Status, str] = {
+    "answered": "No root cause was named.",
+    "incomplete": "The investigation was cut short before it named a cause.",
+    "insufficient_evidence": "Nothing in this window stands out enough to name a cause.",
+    "no_telemetry": "No telemetry covers this window.",
+    "failed": "The investigation failed before it reached an answer.",
+}
+_SUFFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    is_component: bool = False
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Times in the result's zone. The date is left out when it is the window's."""
+
+    zone: tzinfo
+    name: str
+    window: Window | None
+
+    @classmethod
+    def of(cls, result: Result) -> "Clock":
+        zone: tzinfo
+        try:
+            zone = UTC if result.timezone == "UTC" else ZoneInfo(result.timezone)
+        except (KeyError, ValueError, OSError):
+            # Not a name in the zone database, so it is the offset that the times carry.
+            zone = (result.window.start.tzinfo if result.window else None) or UTC
+            return cls(zone, zone.tzname(None) or result.timezone, result.window)
+        return cls(zone, result.timezone, result.window)
+
+    def time(self, moment: datetime) -> str:
+        local = moment.astimezone(self.zone)
+        same_day = self.window and self.window.start.astimezone(self.zone).date() == local.date()
+        return local.strftime("%H:%M:%S" if same_day else "%Y-%m-%d %H:%M:%S")
+
+    def period(self, start: datetime, end: datetime) -> str:
+        first, last = start.astimezone(self.zone), end.astimezone(self.zone)
+        form = "%H:%M:%S" if first.second or last.second else "%H:%M"
+        until = last.strftime(form if first.date() == last.date() else f"%Y-%m-%d {form}")
+        return f"{first:%Y-%m-%d} {first.strftime(form)} to {until}"
+
+
+def verdict(result: Result) -> list[Phrase]:
+    """The answer in one sentence, hedged no less than its status and confidence demand."""
+    causes, clock = result.root_causes, Clock.of(result)
+    if not causes:
+        return [Phrase(_WITHOUT_CAUSE[result.status])]
+    hedge = ""
+    if result.status == "incomplete":
+        hedge = "Best answer so far: "
+    elif result.status != "answered" or any(cause.confidence == "low" for cause in causes):
+        hedge = "Best guess: "
+    if len(causes) == 1:
+        when, why = clock.time(causes[0].onset), causes[0].reason
+        rest = f" failed first, at {when}" + (f", with {why}." if why else ".")
+        return [Phrase(hedge), _named(causes[0]), Phrase(rest)]
+    phrases = [Phrase(f"{hedge}{len(causes)} failures, in ")]
+    for number, cause in enumerate(causes, 1):
+        following = {len(causes): ".", len(causes) - 1: " and "}.get(number, ", ")
+        why = f" ({cause.reason})" if cause.reason else ""
+        phrases += [_named(cause), Phrase(f" at {clock.time(cause.onset)}{why}{following}")]
+    return phrases
+
+
+def _named(cause: RootCause) -> Phrase:
+    return Phrase(cause.component, True) if cause.component else Phrase("an unnamed component")
+
+
+def verdict_text(result: Result) -> str:
+    return "".join(phrase.text for phrase in verdict(result))
+
+
+def answerer(result: Result) -> str:
+    """Who gave the answer, in a word. A model is never credited with the survey's."""
+    if not result.root_causes:
+        return ""
+    return (result.model or "model") if result.answered_by == "model" else result.answered_by
+
+
+def attribution(result: Result) -> str:
+    took_part = result.usage.model_calls > 0
+    if not result.root_causes:
+        return f"Investigated with {result.model}." if took_part else "No model took part."
+    if result.answered_by == "model":
+        credit = f"Answered by {answerer(result)}."
+    elif result.answered_by != "survey":
+        credit = "Guessed without telemetry or a model."
+    elif result.model and (took_part or result.stopped_by):
+        credit = f"Answered by the survey, not by {result.model}."
+    else:
+        credit = "Answered by the survey; no model took part."
+    checked = "Its citations passed the verifier." if result.verified else "It is not verified."
+    return f"{credit} {checked}"
+
+
+def baseline_text(result: Result) -> str:
+    baseline = result.baseline
+    if baseline.source == "inside_window":
+        return "a part of the window itself"
+    if baseline.source == "none" or baseline.start is None or baseline.end is None:
+        return "none"
+    period = Clock.of(result).period(baseline.start, baseline.end)
+    window = result.window
+    overlaps = window and baseline.start < window.end and window.start < baseline.end
+    return f"{period}, without the window" if overlaps else period
+
+
+def usage_text(result: Result) -> str:
+    usage = result.usage
+    parts = [f"{usage.seconds:.1f} s"]
+    if usage.model_calls:
+        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        parts += [counted(usage.model_calls, "model call"), tokens]
+    if usage.cost is not None:
+        parts.append(f"cost {usage.cost:.4f}")
+    return ", ".join(parts)
+
+
+def status_counts(results: Iterable[Result]) -> dict[str, int]:
+    counts = Counter(result.status for result in results)
+    return {name: counts[status] for status, name in STATUS_NAMES.items() if counts[status]}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def compact(value: float, digits: int = 3) -> str:
+    """1234567 as 1.23M."""
+    if not math.isfinite(value) or abs(value) >= 1e15:
+        return f"{value:.{digits}g}"
+    rounded = float(f"{value:.{digits}g}") + 0.0  # Adding zero drops the sign of -0.0.
+    size, suffix = next((pair for pair in _SUFFIXES if abs(rounded) >= pair[0]), (1, ""))
+    return f"{rounded / size:.{max(digits, 3)}g}{suffix}"
+
+
+def change(before: float, after: float, unit: str) -> str:
+    """With as many digits as it takes to tell the two apart."""
+    digits = next((n for n in range(3, 13) if compact(before, n) != compact(after, n)), 3)
+    return f"{compact(before, digits)} → {compact(after, digits)} {unit}".rstrip()
