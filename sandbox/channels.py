@@ -65,11 +65,9 @@ class Channels:
                 return "died"
             for socket, _ in ready:
                 try:
-                    exiting = self._take(self._session.recv(socket)[1], output)
+                    self._take(self._session.recv(socket)[1], output)
                 except (ValueError, TypeError, LookupError, AttributeError):
                     return "died"  # A kernel that breaks the protocol is of no more use.
-                if exiting:
-                    return "died"
         return "done"
 
     def close(self) -> None:
@@ -81,10 +79,9 @@ class Channels:
         self._request, self._awaited = message["msg_id"], {reply, "idle"}
         self._session.send(self._shell, message)
 
-    def _take(self, message: dict[str, Any] | None, output: CellOutput) -> bool:
-        """Returns whether the cell has told the kernel to exit."""
+    def _take(self, message: dict[str, Any] | None, output: CellOutput) -> None:
         if message is None or message["parent_header"].get("msg_id") != self._request:
-            return False
+            return
         kind, content = message["msg_type"], message["content"]
         self._awaited.discard(content["execution_state"] if kind == "status" else kind)
         if kind == "stream":
@@ -95,7 +92,6 @@ class Channels:
             output.fail("\n".join(content["traceback"]) or content["ename"])
         elif kind == "execute_reply" and content["status"] != "ok" and not output.failed:
             output.fail(f"{content.get('ename', 'Aborted')}: {content.get('evalue', '')}")
-        return any(item["source"] == "ask_exit" for item in content.get("payload", ()))
 
 
 def _connect(kind: int, path: str, number: int) -> "zmq.Socket[bytes]":

@@ -15,6 +15,7 @@ from sandbox.protocol import Limits, LocalIsolation, SandboxError
 
 SCRATCH_BYTES = 512 << 20
 BUBBLEWRAP_ARGUMENTS = 9000
+SYSTEM_PROGRAMS = "/usr/local/bin:/usr/bin:/bin"
 
 # Not all of /usr: containers often keep the application, with its `.env`, in /usr/src.
 SYSTEM_PATHS = (
@@ -75,7 +76,7 @@ class Confinement:
 
     def _environment(self) -> dict[str, str]:
         return {
-            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "PATH": SYSTEM_PROGRAMS,
             "HOME": str(self.scratch),
             "TMPDIR": str(self.scratch),
             "LANG": "C.UTF-8",

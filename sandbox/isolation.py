@@ -13,8 +13,9 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sandbox.confinement import Confinement, is_system_path, stop
+from sandbox.confinement import SYSTEM_PROGRAMS, Confinement, is_system_path, stop
 from sandbox.output import HeadAndTail
+from sandbox.programs import offer_programs, program_paths
 from sandbox.protocol import LocalIsolation, SandboxUnavailable
 
 STRONGEST_FIRST: tuple[LocalIsolation, ...] = ("bubblewrap", "landlock")
@@ -73,12 +74,16 @@ def run_isolated(
     timeout: float,
     *,
     readable: Sequence[Path] = (),
+    programs: Sequence[str] = (),
     env: Mapping[str, str] | None = None,
     output_chars: int = 1_000_000,
     allow_unisolated: bool = False,
     isolation: LocalIsolation | None = None,
 ) -> ProcessResult:
-    """Run a program that may write in `cwd` alone, without our environment or a network."""
+    """Run a program that may write in `cwd` alone, without our environment or a network.
+
+    It can call the system's programs, and those of `programs` that are on our PATH.
+    """
     isolation = isolation or choose_isolation(allow_unisolated)
     cwd = cwd.resolve(strict=True)
     program = _find_program(str(argv[0]), cwd)
@@ -88,12 +93,15 @@ def run_isolated(
         # System programs keep their names: `sh` may be a link to a program that looks at it.
         if not (is_system_path(program) and is_system_path(program.resolve())):
             program = program.resolve()
-        visible.append(program)
+        visible += program_paths(program)
     with TemporaryDirectory(prefix="firstfault-") as folder:
-        scratch = Path(folder).resolve()
-        confinement = Confinement(
-            isolation, scratch, visible, [cwd], env or {}, temporary=[scratch]
-        )
+        private = Path(folder).resolve()
+        scratch, offered = private / "work", private / "bin"
+        scratch.mkdir()
+        offered.mkdir()
+        visible += offer_programs(programs, offered)
+        env = {"PATH": f"{offered}:{SYSTEM_PROGRAMS}", **(env or {})}
+        confinement = Confinement(isolation, scratch, visible, [cwd], env, temporary=[private])
         command = [str(program), *map(str, argv[1:])]
         with confinement.start(command, cwd, subprocess.PIPE, subprocess.PIPE) as process:
             try:

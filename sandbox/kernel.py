@@ -1,8 +1,6 @@
 """One confined Jupyter kernel, from its start to its end."""
 
 import os
-import sys
-import sysconfig
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
@@ -12,6 +10,7 @@ from pathlib import Path
 from sandbox.channels import Channels
 from sandbox.confinement import Confinement, library_path, stop
 from sandbox.output import printable
+from sandbox.programs import interpreter, package_folders, python_paths
 from sandbox.protocol import LocalIsolation, SandboxError
 
 START_SECONDS = 120
@@ -36,30 +35,11 @@ ENVIRONMENT = {
 }
 
 
-def package_folders() -> list[Path]:
-    named = ("site-packages", "dist-packages")
-    return [path.resolve() for path in map(Path, sys.path) if path.name in named and path.is_dir()]
-
-
-def interpreter() -> Path:
-    """The Python behind the virtual environment."""
-    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-
-
-def python_paths() -> list[Path]:
-    """Never a whole prefix: that may be a checkout or a home folder."""
-    libraries = [Path(sys.base_prefix, name) for name in {"lib", sys.platlibdir}]
-    paths = [interpreter(), Path(sysconfig.get_path("stdlib")), *libraries, *package_folders()]
-    return [path.resolve() for path in paths if path.exists()]
-
-
 def _link(paths: Sequence[Path], folder: Path) -> list[Path]:
     """Hard links put any number of files under one mount. Across disks, each gets its own."""
     folder.mkdir()
     visible = []
     for number, path in enumerate(paths):
-        if not path.is_file():
-            raise SandboxError(f"{path} is gone: was the cache pruned during this run?")
         link = folder / f"{number}.parquet"
         try:
             link.hardlink_to(path)

@@ -1,9 +1,38 @@
 """Prepares an IPython kernel for an agent's cells. Sent as text, like the loaders."""
 
 import resource
+import signal
+import sys
 from typing import Any
 
 import pandas as pd
+
+
+class CellDeadline(KeyboardInterrupt):
+    """Not an `Exception`, so that a cell's `except Exception` lets it through."""
+
+
+class Alarm:
+    """Interrupts the next cell from inside, for a kernel that we cannot send an interrupt to."""
+
+    def __init__(self, shell: Any) -> None:
+        self._seconds = 0.0
+        shell.events.register("pre_run_cell", self._start)
+        shell.events.register("post_run_cell", self._cancel)
+
+    def allow(self, seconds: float) -> None:
+        self._seconds = max(seconds, 0.01)
+
+    def _start(self, _cell: object) -> None:
+        seconds, self._seconds = self._seconds, 0.0
+        signal.signal(signal.SIGALRM, self._ring)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+
+    def _cancel(self, _result: object) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _ring(self, *_: object) -> None:
+        raise CellDeadline
 
 
 def shortened(content: Any, limit: int) -> Any:
@@ -32,5 +61,10 @@ def prepare(shell: Any, output_chars: int, memory_mb: int) -> None:
     shell.display_formatter.active_types = ["text/plain"]
     shell.InteractiveTB.set_mode("Plain")
     pd.set_option("display.width", 200, "display.max_columns", 30, "display.max_colwidth", 120)
-    if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, memory_mb << 20))
+    # IPython's own `exit` would end the kernel, and not only the cell.
+    shell.user_ns.update(exit=sys.exit, quit=sys.exit)
+    shell.next_cell = Alarm(shell)
+    if sys.platform == "linux":
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        cap = memory_mb << 20 if hard == resource.RLIM_INFINITY else min(memory_mb << 20, hard)
+        resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))

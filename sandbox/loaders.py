@@ -1,7 +1,7 @@
 """The loaders that the executor's code calls.
 
 This file is sent as text to kernels and notebooks that do not have Firstfault, so it needs
-nothing but pandas and pyarrow.
+nothing but pandas and pyarrow. Where pyarrow is missing, it is given gzipped CSV for Parquet.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +14,7 @@ import pandas as pd
 
 Moment = str | datetime | float | None
 Names = str | Iterable[str] | None
+Condition = tuple[str, str, Any]
 
 COLUMNS = {
     "metrics": "time component kpi labels value unit source",
@@ -29,6 +30,32 @@ def as_list(names: Names) -> list[str] | None:
     if names is None:
         return None
     return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def read_parquet(paths: list[str], conditions: list[Condition], columns: list[str]) -> pd.DataFrame:
+    import pyarrow.dataset as arrow
+    from pyarrow.parquet import filters_to_expression
+
+    keep = filters_to_expression(conditions) if conditions else None
+    rows = arrow.dataset(paths, format="parquet").to_table(columns=columns, filter=keep)
+    frame: pd.DataFrame = rows.to_pandas()
+    return frame
+
+
+def read_csv(paths: list[str], conditions: list[Condition], columns: list[str]) -> pd.DataFrame:
+    needed = {"time", *columns, *(column for column, _, _ in conditions)}
+    types: Any = {name: TYPES.get(name, "str") for name in needed} | {"time": "str"}
+    options: Any = {"keep_default_na": False, "na_values": [""]}
+    tests: Any = {"in": pd.Series.isin, ">=": pd.Series.ge, "<": pd.Series.lt}
+    parts = []
+    for path in paths:
+        for part in pd.read_csv(path, usecols=[*needed], dtype=types, chunksize=200_000, **options):
+            part["time"] = part["time"].astype(TYPES["time"])
+            for column, sign, value in conditions:
+                part = part[tests[sign](part[column], value)]
+            parts.append(part[columns])
+    frame: pd.DataFrame = pd.concat(parts)
+    return frame
 
 
 class Loaders:
@@ -119,13 +146,15 @@ class Loaders:
             raise ValueError(f"write {moment!r} with its date, as in '2024-03-20 09:30:00'")
         stamp = pd.Timestamp(moment)
         if stamp.tzinfo is None:
-            stamp = stamp.tz_localize(self.timezone, ambiguous="NaT", nonexistent="NaT")
-        if pd.isna(stamp):
-            raise ValueError(f"{moment} is not one moment in {self.timezone}: add a UTC offset")
-        return stamp.tz_convert("UTC").tz_localize(None)
+            local = stamp.tz_localize(self.timezone, ambiguous="NaT", nonexistent="NaT")
+            if not isinstance(local, pd.Timestamp):
+                raise ValueError(f"{moment} is not one moment in {self.timezone}: add a UTC offset")
+            stamp = local
+        return stamp.tz_convert("UTC").tz_localize(None).floor("us").as_unit("us")
 
     def _local(self, times: "pd.Series[Any]") -> "pd.Series[Any]":
-        return times.dt.tz_localize("UTC").dt.tz_convert(self.timezone)
+        local: pd.Series[Any] = times.dt.tz_localize("UTC").dt.tz_convert(self.timezone)
+        return local
 
     def _read(
         self,
@@ -139,18 +168,10 @@ class Loaders:
         if not paths or not all(choices.values()):
             types = {name: TYPES.get(name, "str") for name in columns}
             return pd.DataFrame(columns=columns).astype(types)
-        import pyarrow.dataset as arrow
-
-        keep = arrow.scalar(True)
-        if first is not None:
-            keep &= arrow.field("time") >= first.floor("us").to_pydatetime()
-        if last is not None:
-            keep &= arrow.field("time") < last.floor("us").to_pydatetime()
-        for column, chosen in choices.items():
-            keep &= arrow.field(column).isin(chosen)
-        rows = arrow.dataset(paths, format="parquet").to_table(columns=columns, filter=keep)
-        frame: pd.DataFrame = rows.to_pandas()
-        return frame
+        conditions = [(column, "in", chosen) for column, chosen in choices.items()]
+        bounds = [("time", sign, at) for sign, at in ((">=", first), ("<", last)) if at is not None]
+        read = read_csv if paths[0].endswith(".csv.gz") else read_parquet
+        return read(paths, [*bounds, *conditions], columns)
 
     def _why_empty(self, table: str, choices: Mapping[str, list[str]]) -> str:
         """An empty frame is easily taken for evidence, when a name or a time was just wrong."""

@@ -43,6 +43,11 @@ class CellOutput:
     def failed(self) -> bool:
         return self._error is not None
 
+    @property
+    def cause(self) -> str:
+        """The last line of the error."""
+        return str(self._error or "it stopped answering").rpartition("\n")[2]
+
     def write(self, text: str) -> None:
         self._printed.add(text)
 
