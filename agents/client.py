@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from agents.errors import ContextOverflow, DryRun, InvalidReply, ModelRejected, ModelUnavailable
 from agents.exchange import Completion, Failure, Message
-from agents.masking import mask, protect
+from agents.masking import mask, mask_own_keys, protect
 from agents.meter import Meter, ModelUsage, Overdue
 from agents.prompting import render
 from agents.replies import Shape, parse_object, without_thinking
@@ -76,7 +76,7 @@ class ModelClient:
         correction: list[Message] = []
         for _ in range(REPLY_ATTEMPTS):
             completion = self._complete([*messages, *correction], name, schema)
-            text = without_thinking(completion.text)
+            text = mask_own_keys(without_thinking(completion.text))
             try:
                 self._require_whole(text, completion)
                 return parse(text)
@@ -117,6 +117,8 @@ class ModelClient:
                 self._account(outcome, size)
                 return outcome
             self._raise_if_hopeless(outcome)
+            if not failures:  # Once an endpoint has failed, it is to blame for the time lost.
+                self.meter.check_time()
             if not self._adapt(outcome, [*options, *(f"{role} role" for role, _ in sent)]):
                 failures += 1
                 self._wait_or_give_up(outcome, failures)
@@ -152,8 +154,6 @@ class ModelClient:
             )
         except Overdue:
             outcome = Failure(f"no reply within {seconds:.3g} s")
-        if isinstance(outcome, Failure):
-            self.meter.check_time()
         return outcome
 
     def _account(self, completion: Completion, size: int) -> None:

@@ -89,9 +89,14 @@ def protect(key: str) -> None:
         _own_keys |= {key}
 
 
-def mask(text: str) -> str:
+def mask_own_keys(text: str) -> str:
     for key in sorted(_own_keys, key=len, reverse=True):
         text = text.replace(key, SECRET)
+    return text
+
+
+def mask(text: str) -> str:
+    text = mask_own_keys(text)
     for pattern, replacement in _RULES:
         text = pattern.sub(replacement, text)
     return text

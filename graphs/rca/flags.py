@@ -26,7 +26,8 @@ def add_investigation_flags(parser: argparse.ArgumentParser) -> None:
     add("--cell-timeout", metavar="SECONDS", help="for one cell of code (default: 120)")
 
     add = parser.add_argument_group("budgets, for each case").add_argument
-    add("--timeout", metavar="SECONDS", help="time (default: 600)")
+    if parser.get_default("timeout") is None:  # A batch command has the flag already.
+        add("--timeout", metavar="SECONDS", help="time (default: 600)")
     add("--max-steps", "--controller_max_step", metavar="N", help="controller steps (default: 25)")
     add(
         "--max-turns",

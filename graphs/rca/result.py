@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
+from agents.decisions import Hypothesis
 from tools.evidence.records import Baseline, CallEdge, Confidence, Event, Finding, ToolCall
 from tools.telemetry.window import Window
 
@@ -40,6 +41,7 @@ class Evidence(BaseModel):
     kind: Literal["finding", "tool", "cell"]
     components: list[str] = []
     text: str = Field(description="The finding's summary, the tool's reply or the cell's output.")
+    window: Window | None = Field(default=None, description="The time that a reply speaks of.")
     call: ToolCall | None = None
     code: str | None = None
     finding: Finding | None = None
@@ -56,15 +58,6 @@ class Step(BaseModel):
     evidence: list[str] = []
 
 
-class Hypothesis(BaseModel):
-    """An explanation that the controller considered."""
-
-    component: str
-    reason: str = ""
-    status: Literal["leading", "rival", "rejected"] = "rival"
-    note: str = ""
-
-
 class Usage(BaseModel):
     steps: int = 0
     seconds: float = 0.0
@@ -79,7 +72,7 @@ class Result(BaseModel):
 
     version: Literal[1] = 1
     status: Status
-    answered_by: Literal["model", "survey"] = "survey"
+    answered_by: Literal["model", "survey", "floor"] = "survey"
     model: str | None = None
     verified: bool = False
     question: str = ""

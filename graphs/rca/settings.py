@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, Literal, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, model_validator
 
 from agents.prompting import prompt_digest
 from agents.settings import ModelSettings, Options, gather, load_model, validated
@@ -30,7 +30,6 @@ class Settings(Options):
     sandbox: Literal["local", "e2b"] = "local"
     allow_unisolated: bool = False
     cell_timeout: float = Field(default=120, gt=0)
-    e2b_api_key: SecretStr | None = None
     dry_run: bool = False
 
     @model_validator(mode="before")

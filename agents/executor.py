@@ -1,0 +1,88 @@
+"""The agent that turns an instruction into a cell of pandas."""
+
+import ast
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from agents.client import ModelClient, count_tokens
+from agents.exchange import Message
+from agents.prompting import render
+from agents.replies import fenced
+from agents.task import Task
+from agents.tokens import clip
+from sandbox.preamble import LOADERS_GUIDE
+
+
+class Cell(BaseModel):
+    """One attempt at an instruction."""
+
+    instruction: str
+    code: str
+    output: str
+    failed: bool = False
+    timed_out: bool = False
+    state_lost: bool = False
+
+    def clipped(self, tokens: int) -> "Cell":
+        texts = {"instruction": self.instruction, "code": self.code, "output": self.output}
+        return self.model_copy(update={name: clip(text, tokens) for name, text in texts.items()})
+
+
+def code_in(reply: str) -> str:
+    """The fenced code of a reply, or the whole reply if that is Python."""
+    if blocks := [code for code in fenced(reply, "python", "py", "python3") if code.strip()]:
+        return "\n".join(textwrap.dedent(code).strip("\n") for code in blocks)
+    try:
+        statements = ast.parse(reply).body
+    except (SyntaxError, RecursionError, MemoryError):
+        statements = []
+    if not any(isinstance(node, ast.Call) for line in statements for node in ast.walk(line)):
+        raise ValueError("it holds no code in a ```python block")
+    return reply
+
+
+@dataclass(frozen=True)
+class Executor:
+    """`catalogue` says what the tables hold."""
+
+    client: ModelClient
+    task: Task
+    catalogue: str
+
+    def write(self, instruction: str, cells: Sequence[Cell], room: int) -> str:
+        """The next cell. If the last one failed, the model sees why, and so repairs it."""
+        system = render(
+            "executor_system.j2",
+            guide=LOADERS_GUIDE,
+            task=self.task,
+            catalogue=clip(self.catalogue, room // 4),
+        )
+        instruction = clip(instruction, room // 8)
+        free = room - count_tokens([("system", system), ("user", instruction)])
+        recent: list[Cell] = []
+        for cell in reversed(cells):
+            shorter = cell.clipped(room // 8)
+            free -= count_tokens(_dialogue([shorter], ""))
+            if free < 0 and recent:
+                break
+            recent.insert(0, shorter)
+        messages: list[Message] = [("system", system), *_dialogue(recent, instruction)]
+        return self.client.parsed(messages, code_in, name="executor model")
+
+    def summarise(self, cell: Cell, room: int) -> str:
+        prompt = render("classic_summary.j2", cell=cell.clipped(room // 4))
+        return self.client.text([("user", prompt)], name="executor summary")
+
+
+def _dialogue(cells: Sequence[Cell], instruction: str) -> list[Message]:
+    messages: list[Message] = []
+    previous: Cell | None = None
+    for cell in cells:
+        asked = render("executor_request.j2", previous=previous, instruction=cell.instruction)
+        messages += [("user", asked), ("assistant", f"```python\n{cell.code}\n```")]
+        previous = cell
+    asked = render("executor_request.j2", previous=previous, instruction=instruction)
+    return [*messages, ("user", asked)]

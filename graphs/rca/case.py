@@ -1,0 +1,56 @@
+"""Runs one case from start to Result. Light to import: the graph loads when a case is run."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agents.errors import DryRun
+from graphs.rca.result import Result, Step
+from graphs.rca.settings import Settings
+from graphs.rca.state import Case
+
+if TYPE_CHECKING:
+    from tools.telemetry.store import Store
+
+__all__ = ["Case", "modules_for", "preview_case", "run_case"]
+
+
+def run_case(
+    store: "Store",
+    case: Case,
+    settings: Settings,
+    folder: Path | None = None,
+    on_step: Callable[[Step], None] | None = None,
+    *,
+    cancel: threading.Event | None = None,
+) -> Result:
+    """Investigate `case`, going on from the checkpoint in `folder` if there is one.
+
+    Raises InputError for what the user must mend. Every other outcome is a Result.
+    """
+    from graphs.rca.graph import graph
+    from graphs.rca.session import investigate
+    from graphs.rca.workbench import Workbench
+
+    return investigate(graph, Workbench(store, case, settings, cancel), folder, on_step)
+
+
+def preview_case(store: "Store", case: Case, settings: Settings) -> str:
+    """The first request that `case` would send. The later ones depend on the replies."""
+    if settings.controller is None:
+        return "No model is configured, so nothing would be sent."
+    silent = settings.controller.model_copy(update={"dry_run": True})
+    try:
+        result = run_case(
+            store, case, settings.model_copy(update={"controller": silent, "dry_run": True})
+        )
+    except DryRun as request:
+        return str(request)
+    return " ".join(["Nothing would be sent.", *result.warnings])
+
+
+def modules_for(settings: Settings) -> tuple[str, ...]:
+    """What a parent process can import once, so that its workers need not."""
+    with_model = ("agents.endpoint", "graphs.rca.checkpoints", "sandbox.local", "tools.toolbox")
+    return ("graphs.rca.graph", "graphs.rca.session", *(with_model if settings.controller else ()))

@@ -1,0 +1,54 @@
+"""Lets a killed investigation go on from its last step."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from agents.decisions import Decision, Hypothesis
+from agents.executor import Cell
+from agents.history import Turn
+from graphs.rca.result import Evidence, Step, Usage
+from graphs.rca.settings import Settings
+from graphs.rca.state import Case, Ending, Proposal
+from tools.errors import InputError
+from tools.telemetry.window import Window
+
+VERSION = 1
+FILE = "checkpoint.sqlite"
+# Loading a checkpoint builds these and nothing else, so a planted file cannot run code.
+STORED = (Cell, Decision, Ending, Evidence, Hypothesis, Proposal, Step, Turn, Usage, Window)
+
+
+def thread_of(case: Case, settings: Settings) -> str:
+    """Another question, model, prompt or budget never continues this one's steps."""
+    described = json.dumps([VERSION, case.model_dump(mode="json"), settings.fingerprint()])
+    return hashlib.sha256(described.encode()).hexdigest()[:32]
+
+
+@contextmanager
+def checkpoints_in(folder: Path) -> Iterator[SqliteSaver]:
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / FILE
+    allowed = [(kind.__module__, kind.__name__) for kind in STORED]
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        saver = SqliteSaver(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=allowed))
+        try:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise InputError(f"{path} is from a newer Firstfault: upgrade, or delete the file")
+            connection.execute(f"PRAGMA user_version = {VERSION}")
+            saver.setup()
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path}: {error}; delete it to start the case anew") from error
+        yield saver
+
+
+def discard(folder: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        (folder / f"{FILE}{suffix}").unlink(missing_ok=True)

@@ -1,0 +1,66 @@
+"""The investigation: read → survey → controller ⇄ (tool | executor) → verifier.
+
+Without a model, and whenever a budget or the endpoint gives out, `answer` takes the survey's.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, get_args, get_type_hints
+
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from agents.errors import BudgetExhausted, ContextOverflow, InvalidReply, ModelError
+from agents.masking import mask
+from graphs.rca.nodes.acting import executor, tool
+from graphs.rca.nodes.concluding import answer, verifier
+from graphs.rca.nodes.deciding import controller
+from graphs.rca.nodes.opening import read, survey
+from graphs.rca.result import Stop
+from graphs.rca.state import Ending, State
+from graphs.rca.workbench import Workbench
+
+Node = Callable[[State, Runtime[Workbench]], Command[Any]]
+STOPPABLE: tuple[Node, ...] = (read, survey, controller, tool, executor)
+
+
+def _cause(error: BudgetExhausted | ModelError) -> Stop:
+    match error:
+        case BudgetExhausted():
+            return error.budget
+        case ContextOverflow():
+            return "context"
+        case InvalidReply():
+            return "replies"
+    return "endpoint"
+
+
+def _accounted(node: Node) -> Node:
+    """Adds what was spent to every update, and turns a stop into a step towards `answer`."""
+
+    def run(state: State, runtime: Runtime[Workbench]) -> Command[Any]:
+        bench = runtime.context
+        try:
+            command = node(state, runtime)
+        except (BudgetExhausted, ModelError) as error:
+            stop = Ending(cause=_cause(error), message=mask(str(error)))
+            command = Command(goto="answer", update={"stop": stop})
+        warnings = dict.fromkeys([*state.warnings, *map(mask, bench.warnings())])
+        spent = {"usage": bench.usage(state.usage.steps), "warnings": list(warnings)}
+        return replace(command, update=spent | (command.update or {}))
+
+    return run
+
+
+def _build() -> StateGraph[State, Workbench]:
+    builder = StateGraph(State, context_schema=Workbench)
+    for node in (*STOPPABLE, answer, verifier):
+        (places,) = get_args(get_type_hints(node)["return"])
+        destinations = {*get_args(places), *(["answer"] if node in STOPPABLE else [])}
+        action: Any = _accounted(node)
+        builder.add_node(node.__name__, action, destinations=tuple(sorted(destinations)))
+    return builder.add_edge(START, "read")
+
+
+graph = _build().compile(name="investigation")

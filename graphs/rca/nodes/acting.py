@@ -1,0 +1,164 @@
+"""Carries out the controller's decisions. What comes back becomes numbered evidence."""
+
+from typing import Literal
+
+from langchain_core.runnables import RunnableLambda
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+from pydantic import ValidationError
+
+from agents.decisions import Delegate, UseTool
+from agents.errors import BudgetExhausted, InvalidReply
+from agents.executor import Cell
+from agents.masking import mask, mask_model
+from agents.tokens import clip
+from agents.tool_usage import usage_of
+from graphs.rca.catalogue import components_named
+from graphs.rca.nodes.deciding import shrinking, turn_for
+from graphs.rca.result import Evidence, Step
+from graphs.rca.state import State
+from graphs.rca.workbench import Workbench
+from sandbox.protocol import SandboxError
+from tools.errors import InputError
+from tools.evidence.records import ToolCall, ToolReply
+
+DIGEST_TOKENS = 45
+ATTEMPTS = 3
+CLASSIC_ATTEMPTS = 2
+
+
+def tool(state: State, runtime: Runtime[Workbench]) -> Command[Literal["controller"]]:
+    bench = runtime.context
+    assert state.decision and isinstance(action := state.decision.action, UseTool)
+    call = ToolCall(tool=action.tool, arguments=action.arguments)
+    if earlier := next((e for e in state.evidence if e.call == call), None):
+        heading = f"You made this call before. Its reply is {earlier.id}:"
+        digest = f"{call} repeated {earlier.id}"
+        turn = turn_for(state, bench, heading=heading, body=earlier.text, digest=digest)
+        step = Step(actor="tool", text=f"{call}, again", evidence=[earlier.id])
+        return Command(goto="controller", update={"turns": [turn], "steps": [step]})
+    try:
+        reply = _call(bench, call)
+    except InputError as error:
+        step = Step(actor="tool", text=str(call), output=mask(str(error)), failed=True)
+        return _failure(state, bench, step, "The call failed:")
+    evidence = Evidence(
+        id=bench.next_evidence_id(state),
+        kind="tool",
+        components=reply.components,
+        text=reply.text,
+        window=reply.window,
+        call=call,
+    )
+    step = Step(actor="tool", text=str(call), output=reply.text, evidence=[evidence.id])
+    return _success(state, bench, evidence, step, reply.text)
+
+
+def _call(bench: Workbench, call: ToolCall) -> ToolReply:
+    """Raises InputError with whatever the controller needs to know to do better."""
+    chosen = bench.tools[call.tool]
+    if unknown := sorted(call.arguments.keys() - chosen.args.keys()):
+        raise InputError(f"unknown arguments {unknown}. Use {usage_of(chosen)}")
+    request = {"type": "tool_call", "id": call.tool, "name": call.tool, "args": call.arguments}
+    try:
+        message = bench.meter.in_time(lambda: chosen.invoke(request))
+    except (InputError, BudgetExhausted):
+        raise
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError(f"{problems}. Use {usage_of(chosen)}") from error
+    except Exception as error:  # A broken tool need not cost the case: there are other ways.
+        bench.notices.append(f"The tool call {call} crashed: {type(error).__name__}: {error}")
+        raise InputError(f"the tool crashed ({type(error).__name__}); try another way") from error
+    if not isinstance(message.artifact, ToolReply):
+        raise InputError(str(message.content))
+    return mask_model(message.artifact)
+
+
+def executor(
+    state: State, runtime: Runtime[Workbench]
+) -> Command[Literal["controller", "executor"]]:
+    """One attempt. A failed cell comes back here to be repaired."""
+    bench = runtime.context
+    assert state.decision and isinstance(action := state.decision.action, Delegate)
+    instruction = action.instruction
+    try:
+        code = shrinking(
+            bench, "executor", lambda room: bench.executor.write(instruction, state.cells, room)
+        )
+        cell = _run(state, bench, instruction, code)
+    except (InvalidReply, SandboxError) as error:
+        if isinstance(error, SandboxError):
+            if bench.classic:
+                raise
+            bench.turn_executor_off(str(error))
+        step = Step(actor="executor", text=instruction, output=mask(str(error)), failed=True)
+        return _failure(state, bench, step, "The executor ran nothing:")
+    step = Step(actor="executor", text=instruction, code=code, output=cell.output)
+    ran = {"cells": [cell], "isolation": bench.kernel.isolation}
+    if cell.failed:
+        step.failed = True
+        attempts = state.failed_attempts + 1
+        if attempts < (CLASSIC_ATTEMPTS if bench.classic else ATTEMPTS):
+            update = {**ran, "steps": [step], "failed_attempts": attempts}
+            return Command(goto="executor", update=update)
+        return _failure(state, bench, step, "The executor's code kept failing:", **ran)
+    # A cell that shows nothing, however many names its code has, is evidence of nothing.
+    shown = f"{code}\n{cell.output}" if cell.output.strip() else ""
+    evidence = Evidence(
+        id=bench.next_evidence_id(state),
+        kind="cell",
+        components=components_named(shown, bench.telemetry),
+        text=cell.output,
+        code=code,
+    )
+    step.evidence = [evidence.id]
+    return _success(state, bench, evidence, step, _report(bench, cell), **ran)
+
+
+def _run(state: State, bench: Workbench, instruction: str, code: str) -> Cell:
+    def cell(code: str) -> Cell:
+        result = bench.kernel.run(code, state.cells)
+        return Cell(
+            instruction=instruction,
+            code=code,
+            output=mask(result.text),
+            failed=not result.ok,
+            timed_out=result.timed_out,
+            state_lost=result.state_lost,
+        )
+
+    # As a runnable, the cell gets a run of its own in the LangSmith trace.
+    return RunnableLambda(cell).invoke(code)
+
+
+def _report(bench: Workbench, cell: Cell) -> str:
+    output = cell.output.strip() or "(nothing was printed)"
+    if not bench.classic:
+        return f"Code:\n{clip(cell.code, bench.room['controller'] // 16)}\nOutput:\n{output}"
+    try:
+        summary = shrinking(bench, "executor", lambda room: bench.executor.summarise(cell, room))
+    except InvalidReply as error:
+        summary = f"There is no summary: {error}"
+    return f"{summary}\nOutput:\n{output}"
+
+
+def _success(
+    state: State, bench: Workbench, evidence: Evidence, step: Step, body: str, **update: object
+) -> Command[Literal["controller"]]:
+    digest = f"{evidence.id} {clip(step.text, DIGEST_TOKENS)}: {clip(evidence.text, DIGEST_TOKENS)}"
+    turn = turn_for(
+        state, bench, heading=f"Evidence {evidence.id}:", body=body, digest=digest, new=[evidence]
+    )
+    update |= {"evidence": [evidence], "steps": [step], "turns": [turn], "failed_attempts": 0}
+    return Command(goto="controller", update=update)
+
+
+def _failure(
+    state: State, bench: Workbench, step: Step, heading: str, **update: object
+) -> Command[Literal["controller"]]:
+    body = f"Code:\n{step.code}\nError:\n{step.output}" if step.code else step.output or ""
+    digest = f"Failed: {clip(step.text, DIGEST_TOKENS)}"
+    turn = turn_for(state, bench, heading=heading, body=body, digest=digest)
+    update |= {"steps": [step], "turns": [turn], "failed_attempts": 0}
+    return Command(goto="controller", update=update)

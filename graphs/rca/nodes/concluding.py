@@ -1,0 +1,66 @@
+"""From an answer to a verified one, or to the best there is."""
+
+from typing import Literal
+
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from agents.decisions import Answer
+from graphs.rca.nodes.deciding import turn_for
+from graphs.rca.result import RootCause, Step
+from graphs.rca.state import Ending, Proposal, State
+from graphs.rca.workbench import Workbench
+
+
+def answer(state: State, runtime: Runtime[Workbench]) -> Command[Literal["verifier", "__end__"]]:
+    """The survey's answer: with no model, or when the model gave none that holds."""
+    bench = runtime.context
+    usable = state.proposal if state.proposal and state.proposal.well_formed else None
+    if bench.survey is None or (usable and not bench.survey.causes):
+        return Command(goto="__end__", update={"proposal": usable})
+    causes = [RootCause.model_validate(c, from_attributes=True) for c in bench.survey.causes]
+    return Command(goto="verifier", update={"proposal": Proposal(causes=causes, by_model=False)})
+
+
+def verifier(
+    state: State, runtime: Runtime[Workbench]
+) -> Command[Literal["controller", "answer", "__end__"]]:
+    bench = runtime.context
+    if state.proposal and not state.proposal.by_model:
+        proposal = bench.verifier(state).check(state.proposal.causes, by_model=False)
+        return Command(goto="__end__", update={"proposal": proposal, "steps": [_step(proposal)]})
+
+    assert state.decision and isinstance(state.decision.action, Answer)
+    proposal = bench.verifier(state).check_claims(state.decision.action.causes)
+    update: dict[str, object] = {"steps": [_step(proposal)]}
+    if proposal.well_formed:
+        update["proposal"] = proposal
+    # The classic method has no verifier: its answer need only be one that can be scored.
+    if not proposal.problems or (bench.classic and proposal.well_formed):
+        return Command(goto="__end__", update=update | {"stop": state.closing})
+    rejections = state.rejections + 1
+    if state.closing or rejections >= bench.settings.budget.max_turns:
+        message = f"the verifier rejected {rejections} of the model's answers"
+        stop = state.closing or Ending(cause="turns", message=message)
+        return Command(goto="answer", update=update | {"stop": stop})
+    turn = turn_for(
+        state,
+        bench,
+        heading="The verifier rejected your answer. Mend it, or gather the evidence:",
+        body="\n".join(proposal.problems),
+        digest=f"An answer was rejected: {proposal.problems[0]}",
+    )
+    return Command(goto="controller", update=update | {"turns": [turn], "rejections": rejections})
+
+
+def _step(proposal: Proposal) -> Step:
+    whose = "the model's" if proposal.by_model else "the survey's"
+    blamed = "; ".join(f"{cause.component}, {cause.reason}" for cause in proposal.causes)
+    return Step(
+        actor="verifier",
+        text=f"{'Objected to' if proposal.problems else 'Accepted'} {whose} answer: "
+        f"{blamed or 'no cause'}.",
+        output="\n".join(proposal.problems) or None,
+        failed=bool(proposal.problems),
+        evidence=[name for cause in proposal.causes for name in cause.evidence],
+    )

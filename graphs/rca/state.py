@@ -1,0 +1,71 @@
+"""What an investigation remembers from step to step.
+
+All of it is checkpointed, and traced, at every step. The survey, which is large and can be
+computed again, therefore stays on the workbench.
+"""
+
+from operator import add
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict
+
+from agents.decisions import Decision, Hypothesis
+from agents.executor import Cell
+from agents.history import Turn
+from graphs.rca.result import Evidence, RootCause, Step, Stop, Usage
+from tools.telemetry.window import Window
+
+
+class Case(BaseModel):
+    """A question in prose, or a window. With neither, the most abnormal window is taken."""
+
+    model_config = ConfigDict(frozen=True)
+
+    question: str = ""
+    window: Window | None = None
+    symptom: str = ""
+    baseline: Window | None = None
+    exclude: tuple[str, ...] = ()
+    dataset: str = ""
+    row: int | None = None
+
+
+class Proposal(BaseModel):
+    """An answer, and the verifier's objections to it."""
+
+    causes: list[RootCause]
+    by_model: bool
+    problems: list[str] = []
+    well_formed: bool = True
+
+
+class Ending(BaseModel):
+    """Why an investigation is cut short."""
+
+    cause: Stop
+    message: str
+
+
+class State(BaseModel):
+    question: str = ""
+    window: Window | None = None
+    failures: int | None = None
+    data_digest: str = ""
+
+    decision: Decision | None = None
+    hypotheses: list[Hypothesis] = []
+    turns: Annotated[list[Turn], add] = []
+    condensed: int = 0
+    evidence: Annotated[list[Evidence], add] = []
+    cells: Annotated[list[Cell], add] = []
+    failed_attempts: int = 0
+    isolation: str | None = None
+
+    proposal: Proposal | None = None
+    rejections: int = 0
+    closing: Ending | None = None
+    stop: Ending | None = None
+
+    steps: Annotated[list[Step], add] = []
+    warnings: list[str] = []
+    usage: Usage = Usage()

@@ -1,0 +1,24 @@
+import pytest
+
+from sandbox.isolation import choose_isolation
+from sandbox.protocol import SandboxUnavailable
+from tests.investigation.shop import write_shop
+from tools.telemetry.store import open_files
+
+
+@pytest.fixture(scope="session")
+def shop_folder(tmp_path_factory):
+    return write_shop(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture(scope="session")
+def shop(shop_folder, private_cache):
+    return open_files([shop_folder])
+
+
+@pytest.fixture
+def isolation():
+    try:
+        return choose_isolation(allow_unisolated=False)
+    except SandboxUnavailable as error:
+        pytest.skip(str(error))
