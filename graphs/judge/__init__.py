@@ -1,0 +1,1 @@
+"""The judge: scores agents' outputs as ITBench does."""

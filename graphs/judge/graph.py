@@ -1,0 +1,130 @@
+"""The judge: load → (repair → match → grade → score, for each trial) → aggregate."""
+
+import json
+import logging
+import operator
+import threading
+from dataclasses import replace
+from typing import Annotated, Any, TypedDict
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.channels import UntrackedValue
+from langgraph.graph import END, START, StateGraph
+from langgraph.types import Send
+
+from agents.errors import ModelError
+from agents.grader import Grader
+from agents.masking import mask
+from evals.itbench.answers import BadAnswer
+from evals.itbench.trials import Trial
+from graphs.judge.hearing import Hearing, folder_state
+from graphs.judge.loading import open_hearing
+from graphs.judge.options import Options
+from graphs.judge.outcome import Outcome
+from graphs.judge.report import build_report
+from graphs.judge.trial import miss, read_answer_text, trial_graph
+from tools.atomic import write_atomically
+
+log = logging.getLogger(__name__)
+
+
+class Judged(TypedDict, total=False):
+    report: dict[str, Any]
+
+
+class JudgeState(Judged, total=False):
+    hearing: Annotated[Hearing, UntrackedValue]
+    trials: list[Trial]
+    absent: list[str]
+    warnings: list[str]
+    outcomes: Annotated[list[Outcome], operator.add]
+
+
+class Docket(TypedDict):
+    hearing: Annotated[Hearing, UntrackedValue]
+    trial: Trial
+
+
+def load(state: Options, config: RunnableConfig) -> JudgeState:
+    """Setting the event `cancel`, among the configurable values, stops the trials."""
+    cancel = config.get("configurable", {}).get("cancel") or threading.Event()
+    hearing, outputs = open_hearing(state, cancel)
+    return {
+        "hearing": hearing,
+        "trials": outputs.trials,
+        "absent": outputs.absent,
+        "warnings": outputs.warnings,
+    }
+
+
+def fan_out(state: JudgeState) -> list[Send] | str:
+    dockets = [Docket(hearing=state["hearing"], trial=trial) for trial in state["trials"]]
+    return [Send("judge_trial", docket) for docket in dockets] or "aggregate"
+
+
+def judge_trial(state: Docket) -> JudgeState:
+    """Whatever goes wrong here costs this trial alone."""
+    hearing, trial = state["hearing"], state["trial"]
+    if hearing.cancel.is_set():
+        return {"outcomes": []}
+    grader, key = hearing.new_grader(), None
+    try:
+        text, key = _inputs(hearing, trial)
+        if saved := hearing.journal.get("trial", key):
+            return {"outcomes": [replace(Outcome(**saved), reused=True)]}
+        given = {"hearing": hearing, "grader": grader, "trial": trial, "text": text}
+        outcome = trial_graph.invoke(given)["outcome"]
+    except BadAnswer as problem:
+        outcome = miss(hearing, trial, "bad_run", f"bad run: {problem}")
+    except Exception as error:
+        log.debug("%s failed", trial.folder, exc_info=True)
+        cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+        outcome = Outcome(trial.incident_id, trial.trial_id, "unscored", error=mask(cause))
+    return {"outcomes": [_saved(outcome, key, hearing, grader)]}
+
+
+def _inputs(hearing: Hearing, trial: Trial) -> tuple[str, str]:
+    """The agent's text, and the key under which this trial is saved."""
+    if hearing.checker:
+        folders = trial.folder, hearing.scenarios[trial.incident_id]
+        return "", hearing.key_of(trial, *map(folder_state, folders))
+    text = read_answer_text(trial)
+    return text, hearing.key_of(hearing.incidents[trial.incident_id], trial.trial_id, text)
+
+
+def _saved(outcome: Outcome, key: str | None, hearing: Hearing, grader: Grader | None) -> Outcome:
+    outcome = replace(outcome, replies=grader.replies if grader else {})
+    # Ctrl-C reaches a running script too, and its death is not the agent's failure.
+    if key and outcome.status != "unscored" and not hearing.cancel.is_set():
+        hearing.journal.put("trial", key, vars(outcome))
+    log.debug("incident %r, trial %r: %s", outcome.incident_id, outcome.trial_id, outcome.status)
+    return outcome
+
+
+def aggregate(state: JudgeState) -> Judged:
+    hearing = state["hearing"]
+    if hearing.cancel.is_set():
+        raise KeyboardInterrupt
+    # A thread of LangGraph Studio keeps the outcomes of its earlier runs, too.
+    latest = {(each.incident_id, each.trial_id): each for each in state["outcomes"]}
+    outcomes = [latest[trial.incident_id, trial.trial_id] for trial in state["trials"]]
+    outcomes += [
+        miss(hearing, Trial(id, "", hearing.options.outputs), "absent", "There is no trial.")
+        for id in state["absent"]
+    ]
+    report = build_report(hearing, outcomes, state["warnings"])
+    write_atomically(hearing.options.result_file, json.dumps(report, indent=2) + "\n")
+    return {"report": report}
+
+
+graph = (
+    StateGraph(JudgeState, input_schema=Options, output_schema=Judged)
+    .add_node(load)
+    .add_node(judge_trial)
+    .add_node(aggregate)
+    .add_edge(START, "load")
+    .add_conditional_edges("load", fan_out, ["judge_trial", "aggregate"])
+    .add_edge("judge_trial", "aggregate")
+    .add_edge("aggregate", END)
+    .compile(name="judge")
+)
