@@ -7,7 +7,8 @@ from pathlib import Path
 DEFAULT_TIMEOUT = 600.0
 
 
-def add_batch_flags(parser: argparse.ArgumentParser) -> None:
+def add_batch_flags(parser: argparse.ArgumentParser, *, timeout: bool = True) -> None:
+    """Pass `timeout=False` if the parser has a `--timeout` of its own."""
     group = parser.add_argument_group("a dataset of questions")
     add = group.add_argument
     add("--dataset", metavar="NAME_OR_PATH", help="a folder with query.csv and telemetry/")
@@ -47,13 +48,14 @@ def add_batch_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the run").add_argument
     add("--out", type=Path, metavar="DIR", help="where results go (default: a folder in runs/)")
     add("--tag", default="", help="a label for the default folder's name")
-    add(
-        "--timeout",
-        type=amount,
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help=f"for each question (default: {DEFAULT_TIMEOUT:g})",
-    )
+    if timeout:
+        add(
+            "--timeout",
+            type=amount,
+            default=DEFAULT_TIMEOUT,
+            metavar="SECONDS",
+            help=f"for each question (default: {DEFAULT_TIMEOUT:g})",
+        )
     add("--json", action="store_true", help="print only result.json, one line for each question")
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-from dateutil import parser
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from tools.errors import InputError
+from tools.telemetry.profile import ReaderOptions
+from tools.telemetry.readers import times as spellings
+from tools.telemetry.zones import parse_zone
 
 EXAMPLE = '"2023-01-30 12:27"'
 _UNIT_SECONDS = {
@@ -19,11 +19,10 @@ _UNIT_SECONDS = {
 }
 _AMOUNT = r"(\d{1,6}(?:\.\d+)?)\s*([a-z]+)\s*"
 _RELATIVE = re.compile(r"now(?:\s*-\s*(.+))?|(.+?)\s+ago", re.IGNORECASE)
-_NAMED_DAY = re.compile(r"(today|yesterday)\b\s*(?:at\b)?(.*)", re.IGNORECASE)
-_EPOCH = re.compile(r"(\d{10}|\d{13}|\d{16}|\d{19})(\.\d+)?")
-_ZONE_NAME = re.compile(r"(.*\S)\s+([A-Za-z]+/[\w+/-]+)")
-_YEAR_FIRST = re.compile(r"\d{4}")
-_LATEST_YEAR = 2200
+_NAMED_DAY = re.compile(r"(today|yesterday)\b ?(.*)", re.IGNORECASE)
+_NAMED_ZONE = re.compile(r"(.*\S) ([a-z]+/[\w+/-]+|utc|gmt)", re.IGNORECASE)
+_WHOLE_HOUR = re.compile(r"(?:^|(?<= ))(\d\d?)(?= ?[ap]m\b)", re.IGNORECASE)
+_BARE_CLOCK = re.compile(r"\d\d?:\d\d")
 
 
 def parse_duration(text: str) -> timedelta:
@@ -37,19 +36,29 @@ def parse_duration(text: str) -> timedelta:
     raise InputError(f"{text!r} is not a duration; write it like 90s, 30m, 1h30m or 2d")
 
 
-def parse_time(text: str, zone: tzinfo, date_of: Callable[[time], date] | None = None) -> datetime:
-    """Read a time in `zone`, unless it names its own. `date_of` dates a bare clock time."""
-    text = " ".join(text.split())
+def parse_time(
+    text: str, options: ReaderOptions, date_of: Callable[[time], date] | None = None
+) -> datetime:
+    """Any spelling that the readers know, `now-1h`, `2h ago` or `yesterday 14:00`.
+
+    `date_of` gives the day of a bare clock time. The result is in the zone of `options`.
+    """
+    text = spellings.tidy(text)
     if relative := _RELATIVE.fullmatch(text):
         ago = relative[1] or relative[2]
-        return (now() - (parse_duration(ago) if ago else timedelta(0))).astimezone(zone)
-    if epoch := _EPOCH.fullmatch(text):
-        seconds = float(epoch[0]) / 10 ** (len(epoch[1]) - 10)
-        return datetime.fromtimestamp(seconds, zone)
-    if named := _NAMED_DAY.fullmatch(text):
+        return (now() - (parse_duration(ago) if ago else timedelta(0))).astimezone(options.zone)
+    body, zone = _split_zone(_WHOLE_HOUR.sub(r"\1:00", text), options.zone)
+    if named := _NAMED_DAY.fullmatch(body):
         day = now().astimezone(zone).date() - timedelta(days=named[1].lower() == "yesterday")
-        text = f"{day} {named[2]}"
-    return localise(_read_calendar_time(text, zone, date_of), zone)
+        body = f"{day} {named[2]}"
+    bare = bool(_BARE_CLOCK.match(body))
+    moment = _read(f"2000-01-01 {body}" if bare else body, options, shown=text)
+    if bare:
+        if date_of is None:
+            raise InputError(f"{text!r} needs a date; write it like {EXAMPLE}")
+        clock = moment.time().replace(tzinfo=moment.tzinfo or zone)
+        moment = datetime.combine(date_of(clock), moment.timetz())
+    return localise(moment, zone).astimezone(options.zone)
 
 
 def now() -> datetime:
@@ -58,66 +67,38 @@ def now() -> datetime:
 
 def localise(moment: datetime, zone: tzinfo) -> datetime:
     """Give `moment` in `zone`, refusing a clock time that the zone skips or repeats."""
-    own = moment if moment.tzinfo else moment.replace(tzinfo=zone)
-    offsets = [own.replace(fold=fold).strftime("%z") for fold in (0, 1)]
-    if moment.tzinfo is None and offsets[0] != offsets[1]:
+    if moment.tzinfo is not None:
+        return moment.astimezone(zone)
+    first, second = (f"{moment.replace(tzinfo=zone, fold=fold):%z}" for fold in (0, 1))
+    if first != second:
         raise InputError(
-            f"the clocks of {zone} change around {moment}; add the offset that you mean, "
-            f"{offsets[0]} or {offsets[1]}"
+            f"the clocks of {zone} change around {moment}; "
+            f"add the offset that you mean, {first} or {second}"
         )
-    return own.astimezone(zone)
+    return moment.replace(tzinfo=zone)
 
 
-def _read_calendar_time(
-    text: str, zone: tzinfo, date_of: Callable[[time], date] | None
-) -> datetime:
-    body, named_zone = _split_zone_name(text)
-    body = body.upper().replace("@", " ")
-    # dateutil follows POSIX, where "UTC+8" is eight hours behind. People mean ahead.
-    body = re.sub(r"(?:UTC|GMT) ?(?=[+-]\d)", " ", body)
-    # Go prints both an offset and an abbreviation.
-    body = re.sub(r"( [+-]\d{4}) [A-Z]{3,5}$", r"\1", body)
-    # Two defaults show which fields the text leaves out; two orders show whether it is ambiguous.
-    first, second = (_guess(body, default) for default in (date(2000, 1, 1), date(2004, 3, 2)))
-    given = [a == b for a, b in zip(first.timetuple()[:3], second.timetuple()[:3], strict=True)]
-    if not any(given) and date_of and re.search(":|[AP]M", body):
-        clock = first.time().replace(tzinfo=first.tzinfo or named_zone or zone)
-        first = datetime.combine(date_of(clock), first.timetz())
-    elif not all(given) or not re.search(r"\d{4}", body):
-        raise InputError(f"{text!r} lacks a full date; write it like {EXAMPLE}")
-    elif not _YEAR_FIRST.match(body) and first != _guess(body, first.date(), day_first=True):
-        raise InputError(f"{text!r} could be day first or month first; write it like {EXAMPLE}")
-    if not 1970 <= first.year <= _LATEST_YEAR:
-        raise InputError(f"{text!r} is in the year {first.year}; write it like {EXAMPLE}")
-    return localise(first, named_zone) if named_zone else first
-
-
-def _split_zone_name(text: str) -> tuple[str, tzinfo | None]:
-    if not (named := _ZONE_NAME.fullmatch(text)):
-        return text, None
+def _split_zone(text: str, default: tzinfo) -> tuple[str, tzinfo]:
+    if not (named := _NAMED_ZONE.fullmatch(text)):
+        return text, default
     try:
-        return named[1], ZoneInfo(named[2])
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InputError(f"{named[2]!r} is not a time zone; try one like Europe/Berlin") from None
+        return named[1], parse_zone(named[2])
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
-def _guess(text: str, default: date, *, day_first: bool = False) -> datetime:
-    try:
-        midnight = datetime.combine(default, time())
-        return parser.parse(text, default=midnight, dayfirst=day_first, tzinfos=_fixed_zone)
-    except (ValueError, OverflowError) as error:
-        cause = error.__cause__ or error
-        if isinstance(cause, InputError):
-            raise cause from None
-        raise InputError(f"{text!r} is not a time; write it like {EXAMPLE}") from None
-
-
-def _fixed_zone(name: str | None, offset: int | None) -> tzinfo | None:
-    if offset is not None:
-        return timezone(timedelta(seconds=offset))
-    if name:
-        raise InputError(
-            f"{name!r} stands for different zones in different places; "
-            "give an offset such as +01:00, or --timezone with a name such as Europe/Berlin"
-        )
-    return None
+def _read(text: str, options: ReaderOptions, shown: str) -> datetime:
+    """The time as written: without a zone unless the text settles it."""
+    moment = spellings.parse_time(text, UTC, options.date_order, options.year)
+    if moment is None:
+        if spellings.parse_time(text, UTC, "dmy", options.year):
+            cause = "could be day first or month first; give --date-order, or"
+        elif spellings.parse_time(text, UTC, options.date_order, 2000):
+            cause = "has no year; give --year, or"
+        else:
+            cause = "is not a time;"
+        raise InputError(f"{shown!r} {cause} write it like {EXAMPLE}")
+    if any(name in text for name in spellings.UNCLEAR_ABBREVIATIONS):
+        raise InputError(f"{shown!r} could be in several zones; give an offset such as +05:30")
+    elsewhere = spellings.parse_time(text, parse_zone("+1"), options.date_order, options.year)
+    return moment if elsewhere == moment else moment.replace(tzinfo=None)

@@ -1,14 +1,14 @@
 import time
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 import pytest
 
 from graphs.rca import times
 from graphs.rca.times import parse_duration, parse_time
 from tools.errors import InputError
+from tools.telemetry.profile import ReaderOptions
 
-BERLIN = ZoneInfo("Europe/Berlin")
+BERLIN = ReaderOptions(timezone="Europe/Berlin")
 MOMENT = datetime(2023, 1, 30, 12, 27, tzinfo=UTC)
 
 
@@ -39,6 +39,7 @@ def foreign_host(monkeypatch):
         "2023-01-30 07:27 GMT-05:00",
         "2023-01-30 21:27 Asia/Tokyo",
         "2023/01/30 13:27",
+        "2023-01-30 07:27 EST",
         "30.01.2023 13:27",
         "30/01/2023 13:27",
         "1/30/2023 1:27 PM",
@@ -63,8 +64,10 @@ def test_a_clock_time_takes_the_date_that_it_is_given():
     assert parse_time("1:27 pm", BERLIN, lambda _: date(2023, 1, 30)) == MOMENT
 
 
-def test_year_first_is_never_day_first():
-    assert parse_time("2023-01-02 00:00", UTC).month == 1
+def test_the_readers_flags_settle_order_and_year():
+    options = ReaderOptions(date_order="dmy", year=2023)
+    assert parse_time("01/02/2023 3pm", options) == datetime(2023, 2, 1, 15, tzinfo=UTC)
+    assert parse_time("Jan 30 12:27", options) == MOMENT
 
 
 @pytest.mark.parametrize(
@@ -76,12 +79,11 @@ def test_year_first_is_never_day_first():
         ("2023-01-30 25:00", "not a time"),
         ("2023-01-30 12:27 +99:00", "not a time"),
         ("01/02/2023 12:27", "day first or month first"),
-        ("12:27", "lacks a full date"),
-        ("Jan 30 12:27", "lacks a full date"),
-        ("30/01/23 12:27", "lacks a full date"),
-        ("9999-01-01", "year 9999"),
-        ("2023-01-30 12:27 EST", "different zones"),
-        ("2023-01-30 12:27 Mars/Olympus", "not a time zone"),
+        ("12:27", "needs a date"),
+        ("Jan 30 12:27", "has no year"),
+        ("9999-01-01", "not a time"),
+        ("2023-01-30 12:27 CST", "several zones"),
+        ("2023-01-30 12:27 Mars/Olympus", "unknown time zone"),
         ("2023-10-29 02:30", r"\+0200 or \+0100"),
         ("2023-03-26 02:30", "clocks of Europe/Berlin change"),
     ],

@@ -1,0 +1,86 @@
+"""`python -m graphs.rca`, also `firstfault rca`. Heavy imports wait until the flags are read."""
+
+import argparse
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from graphs.batch.flags import add_batch_flags, amount
+from graphs.command import make_parser, run_command
+from graphs.rca.flags import add_investigation_flags
+from tools.errors import InputError
+from tools.telemetry.flags import add_reader_flags
+
+DESCRIPTION = """Find which component failed first, when and why.
+
+  firstfault rca --telemetry ./exports --start "2023-01-30 12:27" --end 12:34 --timezone UTC
+  firstfault rca --prometheus http://localhost:9090 --last 30m
+  firstfault rca --dataset Market/cloudbed-1 --model none"""
+
+PROMETHEUS_ONLY = ("--prometheus-queries", "--prometheus-step")
+INCIDENT_ONLY = (
+    *("--telemetry", "--prometheus", "--start", "--end", "--last", "--symptom", "--exclude"),
+    *("--baseline-start", "--baseline-end", *PROMETHEUS_ONLY),
+)
+DATASET_ONLY = ("--start_idx", "--end_idx", "--sample_num", "--workers", "--scheduler")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = make_parser("firstfault rca", DESCRIPTION)
+    _add_incident_flags(parser)
+    add_batch_flags(parser, timeout=False)
+    add_reader_flags(parser)
+    add_investigation_flags(parser)
+    parser.usage = "%(prog)s (--telemetry PATH... | --prometheus URL | --dataset NAME) [options]"
+    return run_command(parser, partial(_run, parser), argv)
+
+
+def _add_incident_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("your own incident").add_argument
+    add(
+        "--telemetry",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="PATH",
+        help="files and folders of metrics, traces, logs and events",
+    )
+    add("--start", metavar="TIME", help="such as '2023-01-30 12:27', 12:27 or '2h ago'")
+    add("--end", metavar="TIME", help="default: the end of the telemetry, or now for Prometheus")
+    add(
+        "--last",
+        metavar="DURATION",
+        help="such as 30m, up to --end; with no window, the most abnormal one is chosen",
+    )
+    add("--symptom", metavar="TEXT", help="what you saw, such as 'checkout is slow'")
+    add("--baseline-start", metavar="TIME", help="a normal period (default: the nearest data)")
+    add("--baseline-end", metavar="TIME", help="its end")
+    add("--exclude", nargs="+", action="extend", metavar="COMPONENT", help="never blame these")
+    add("--prometheus", metavar="URL", help="pull metrics; a token comes from $PROMETHEUS_TOKEN")
+    add("--prometheus-queries", type=Path, metavar="FILE", help="replace the default queries")
+    add("--prometheus-step", type=amount, metavar="SECONDS", help="time between pulled samples")
+
+
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+    def refuse(flags: Sequence[str], reason: str) -> None:
+        for flag in flags:
+            name = flag.removeprefix("--").replace("-", "_")
+            if getattr(arguments, name) != parser.get_default(name):
+                raise InputError(f"{flag} {reason}")
+
+    if arguments.dataset is not None or arguments.auto:
+        refuse(INCIDENT_ONLY, "is for one incident, and does not go with a dataset's questions")
+        from graphs.rca.dataset_command import investigate_datasets
+
+        return investigate_datasets(arguments)
+    if arguments.telemetry is None and arguments.prometheus is None:
+        raise InputError(
+            "give --telemetry PATH, --prometheus URL or --dataset NAME_OR_PATH; "
+            "to try it without data, run `firstfault demo`"
+        )
+    refuse(DATASET_ONLY, "needs --dataset")
+    if arguments.prometheus is None:
+        refuse(PROMETHEUS_ONLY, "needs --prometheus")
+    from graphs.rca.incident_command import investigate_incident
+
+    return investigate_incident(arguments)

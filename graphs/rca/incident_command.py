@@ -1,0 +1,95 @@
+"""`--telemetry` and `--prometheus`: one investigation, with its progress and its verdict."""
+
+import argparse
+import os
+from contextlib import nullcontext
+from pathlib import Path
+
+from graphs.batch.folder import default_folder
+from graphs.batch.progress import note, short_path, show
+from graphs.batch.results import NOTEBOOK_FILE, RESULT_FILE, print_json
+from graphs.command import messages, output
+from graphs.rca.case import preview_case
+from graphs.rca.incident import Incident, Prepared, Prometheus, diagnose_and_save, prepare
+from graphs.rca.incident_window import describe
+from graphs.rca.result import Step
+from graphs.rca.settings import Settings, settings_from
+from graphs.report import result_view
+from graphs.report.plain import shortened
+from tools.telemetry.flags import reader_overrides
+from tools.telemetry.progress import ingest_bar
+from tools.telemetry.window import Window
+
+
+def investigate_incident(arguments: argparse.Namespace) -> int:
+    settings, incident = settings_from(arguments), _incident(arguments)
+
+    def folder_for(window: Window) -> Path:
+        if arguments.out is not None:
+            return Path(arguments.out).expanduser()
+        start = f"{window.start:%Y-%m-%dT%H%M}"
+        model = settings.model or "none"
+        return default_folder(_name(incident), start, settings.strategy, model, arguments.tag)
+
+    with ingest_bar(messages) as progress:
+        prepared = prepare(incident, folder_for, progress, note)
+    return present(prepared, settings, as_json=arguments.json)
+
+
+def present(prepared: Prepared, settings: Settings, *, as_json: bool, notice: str = "") -> int:
+    """Investigate, show the verdict and say where the files are. Returns the exit status."""
+    if settings.dry_run:
+        show(preview_case(prepared.store, prepared.case, settings))
+        return 0
+    window = describe(prepared.window, prepared.store.profile.zone)
+    chosen = "the most abnormal window, " if prepared.searched else ""
+    solver = settings.model or "no model"
+    note(f"Investigating {chosen}{window}, with {solver}.")
+    with messages.status("Working") if messages.is_terminal else nullcontext():
+        result = diagnose_and_save(prepared, settings, _show_step, notice)
+    if as_json:
+        print_json(result)
+    else:
+        output.print(result_view(result))
+    folder = prepared.folder.absolute()
+    beside = [
+        name for name in (RESULT_FILE, "summary.md", NOTEBOOK_FILE) if (folder / name).exists()
+    ]
+    note(f"Saved in {short_path(folder)}: {', '.join(beside)}")
+    if notice:
+        note(notice)
+    if (folder / "report.html").exists():
+        note(f"Report: {short_path(folder / 'report.html')}")
+    return int(result.status == "failed")
+
+
+def _show_step(step: Step) -> None:
+    note(f"  {step.actor}: {shortened(' '.join(step.text.split()), 110)}")
+
+
+def _incident(arguments: argparse.Namespace) -> Incident:
+    source = None
+    if arguments.prometheus is not None:
+        source = Prometheus(
+            arguments.prometheus, arguments.prometheus_queries, arguments.prometheus_step
+        )
+    return Incident(
+        paths=arguments.telemetry or (),
+        prometheus=source,
+        overrides=reader_overrides(arguments),
+        start=arguments.start,
+        end=arguments.end,
+        last=arguments.last,
+        baseline_start=arguments.baseline_start,
+        baseline_end=arguments.baseline_end,
+        symptom=arguments.symptom or "",
+        exclude=arguments.exclude or (),
+    )
+
+
+def _name(incident: Incident) -> str:
+    if not incident.paths:
+        return "prometheus"
+    paths = [path.expanduser().resolve() for path in incident.paths]
+    shared = Path(os.path.commonpath(paths))
+    return shared.name.partition(".")[0] if shared.is_file() else shared.name or "telemetry"

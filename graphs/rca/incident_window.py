@@ -1,0 +1,108 @@
+"""From --start, --end and --last, as far as they are given, to a window."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from graphs.rca.times import localise, now, parse_duration, parse_time
+from tools.errors import InputError
+from tools.telemetry.profile import ReaderOptions
+from tools.telemetry.window import Window
+
+Moment = str | datetime
+DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Fills in what the user left out: from the data's extent or, with none, from the present."""
+
+    options: ReaderOptions
+    extent: Callable[[], Window] | None = None
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.options.zone
+
+    def window(
+        self, start: Moment | None, end: Moment | None, last: str | timedelta | None
+    ) -> Window | None:
+        if last is not None:
+            if start is not None:
+                raise InputError("give --last or --start, not both")
+            length = _duration(last)
+            until = self._latest() if end is None else self._read("--end", end, self._date_of)
+            return self._between(until.astimezone(UTC) - length, until, "--last")
+        if start is None:
+            if end is not None:
+                raise InputError("--end needs --start or --last")
+            return None
+        since = self._read("--start", start, self._date_of)
+        if end is None:
+            return self._between(since, self._latest(), "--start")
+        return self._between(since, self._read("--end", end, _soon_after(since)), "--end")
+
+    def baseline(self, start: Moment | None, end: Moment | None) -> Window | None:
+        if start is None and end is None:
+            return None
+        if start is None or end is None:
+            raise InputError("give both --baseline-start and --baseline-end, or neither")
+        since = self._read("--baseline-start", start, self._date_of)
+        until = self._read("--baseline-end", end, _soon_after(since))
+        return self._between(since, until, "--baseline-end")
+
+    def _latest(self) -> datetime:
+        return self.extent().end if self.extent else now()
+
+    def _read(self, flag: str, moment: Moment, date_of: Callable[[time], date]) -> datetime:
+        try:
+            if isinstance(moment, datetime):
+                return localise(moment, self.zone)
+            return parse_time(moment, self.options, date_of)
+        except InputError as error:
+            raise InputError(f"{flag}: {error}") from None
+
+    def _between(self, start: datetime, end: datetime, flag: str) -> Window:
+        start, end = start.astimezone(self.zone), end.astimezone(self.zone)
+        if end.timestamp() <= start.timestamp():
+            raise InputError(f"{flag}: the end ({end}) must come after the start ({start})")
+        return Window(start=start, end=end)
+
+    def _date_of(self, clock: time) -> date:
+        """The one day on which the data has this time of day; for a live source, the latest."""
+        if self.extent is None:
+            today = now().astimezone(clock.tzinfo).date()
+            return today if datetime.combine(today, clock) <= now() else today - DAY
+        extent = self.extent()
+        first, last = (edge.astimezone(clock.tzinfo).date() for edge in (extent.start, extent.end))
+        days = [first + DAY * n for n in range(min((last - first).days + 1, 4))]
+        if len(days) > 1:
+            days = [day for day in days if datetime.combine(day, clock) in extent]
+        if len(days) != 1:
+            covered = describe(extent, self.zone)
+            raise InputError(f"{clock:%H:%M} needs a date, since the telemetry covers {covered}")
+        return days[0]
+
+
+def describe(window: Window, zone: tzinfo) -> str:
+    start, end = window.start.astimezone(zone), window.end.astimezone(zone)
+    clock = "%H:%M:%S" if start.second or end.second else "%H:%M"
+    until = end.strftime(clock if start.date() == end.date() else f"%Y-%m-%d {clock}")
+    return f"{start:%Y-%m-%d {clock}} to {until} ({zone})"
+
+
+def _duration(last: str | timedelta) -> timedelta:
+    try:
+        return last if isinstance(last, timedelta) else parse_duration(last)
+    except InputError as error:
+        raise InputError(f"--last: {error}") from None
+
+
+def _soon_after(start: datetime) -> Callable[[time], date]:
+    """23:50 to 00:10 crosses midnight, but 12:34 to 12:27 is a slip."""
+
+    def date_of(clock: time) -> date:
+        day = start.astimezone(clock.tzinfo).date()
+        return day + DAY if start - datetime.combine(day, clock) >= DAY / 2 else day
+
+    return date_of
