@@ -4,8 +4,9 @@ This file is sent as text to kernels and notebooks that do not have Firstfault, 
 nothing but pandas and pyarrow. Where pyarrow is missing, it is given gzipped CSV for Parquet.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, timezone, tzinfo
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
@@ -24,6 +25,15 @@ COLUMNS = {
     "events": "time component kind message",
 }
 TYPES = {"time": "datetime64[us]", "value": "float64", "duration_ms": "float64", "error": "boolean"}
+
+
+def zone_of(name: str) -> str | tzinfo:
+    """pandas knows `Europe/Berlin`, but not `UTC+8`."""
+    offset = re.fullmatch(r"(?:UTC|GMT)? ?([+-])(\d\d??):?(\d\d)?", name.upper())
+    if offset is None:
+        return "UTC" if name.upper() in ("UTC", "GMT", "Z") else name
+    sign, hours, minutes = offset.groups("0")
+    return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
 
 
 def as_list(names: Names) -> list[str] | None:
@@ -50,7 +60,7 @@ def read_csv(paths: list[str], conditions: list[Condition], columns: list[str]) 
     parts = []
     for path in paths:
         for part in pd.read_csv(path, usecols=[*needed], dtype=types, chunksize=200_000, **options):
-            part["time"] = part["time"].astype(TYPES["time"])
+            part["time"] = part["time"].astype("datetime64[us]")
             for column, sign, value in conditions:
                 part = part[tests[sign](part[column], value)]
             parts.append(part[columns])
@@ -62,9 +72,9 @@ class Loaders:
     """Rows from `start` up to `end`, in time order. A service's name selects its pods too."""
 
     def __init__(
-        self, files: Mapping[str, Sequence[str]], services: Mapping[str, str], timezone: str
+        self, files: Mapping[str, Sequence[str]], services: Mapping[str, str], zone: str
     ) -> None:
-        self.files, self.services, self.timezone = files, services, timezone
+        self.files, self.services, self.timezone = files, services, zone_of(zone)
 
     def metrics(
         self,

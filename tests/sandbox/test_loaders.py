@@ -14,6 +14,7 @@ from sandbox.output import CUT, HeadAndTail
 from sandbox.preamble import LOADERS_GUIDE, loaders_code
 from tests.support.telemetry import telemetry_from
 from tools.telemetry.schema import COLUMNS
+from tools.telemetry.zones import parse_zone
 
 
 @pytest.fixture(scope="module", params=["parquet", "csv"])
@@ -83,6 +84,14 @@ def test_an_empty_answer_says_why(load, capsys):
     assert "from 2024-03-20 09:00:00 to 2024-03-20 09:09:00" in capsys.readouterr().out
     assert load.events().empty
     assert "has no events" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "zone", ["UTC", "utc", "Z", "UTC+8", "gmt-3", "+05:30", "-0330", "+530", "UTC +10", "Etc/GMT+5"]
+)
+def test_zones_are_read_as_the_store_reads_them(sample, zone):
+    time = loaders.Loaders({"logs": [str(sample[0]["logs"][0])]}, {}, zone).logs().time[0]
+    assert time.utcoffset() == time.astimezone(parse_zone(zone)).utcoffset()
 
 
 def test_a_table_without_files_is_empty_but_typed():

@@ -1,0 +1,1 @@
+"""Pulls metrics from a live Prometheus into files that the store reads."""
