@@ -86,4 +86,5 @@ def profile_file(folder: Path) -> Path | None:
 def builtin_name(folder: Path) -> str | None:
     """The built-in profile of an OpenRCA folder: `Bank`, or `Market/cloudbed-1`."""
     name = folder.parent.name if folder.name.startswith("cloudbed") else folder.name
-    return name if name.lower() in BUILTIN and (folder / "telemetry").is_dir() else None
+    is_dataset = any((folder / part).exists() for part in ("telemetry", "query.csv", "record.csv"))
+    return name if name.lower() in BUILTIN and is_dataset else None

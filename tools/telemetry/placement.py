@@ -17,6 +17,8 @@ def build_topology(summaries: Sequence[FileSummary], profile: SystemProfile) -> 
     stated |= dict.fromkeys([*profile.services, *profile.placement], "pod")
     stated |= profile.levels
 
+    peers = {peer for s in summaries for table in s.tables.values() for peer in table.peers}
+    identities += [Identity(peer) for peer in sorted(peers)]
     names = {identity.component for identity in identities}
     services = _services(identities, stated, profile)
     services = {pod: service for pod, service in services.items() if pod in names}
@@ -29,7 +31,7 @@ def build_topology(summaries: Sequence[FileSummary], profile: SystemProfile) -> 
         levels[name] = profile.levels.get(name, level)
     nodes = {pod: node for pod, node in nodes.items() if levels.get(pod) == "pod" and pod != node}
     levels |= dict.fromkeys(nodes.values(), "node")
-    return Topology(*(dict(sorted(part.items())) for part in (levels, services, nodes)))  # type: ignore[arg-type]
+    return Topology(dict(sorted(levels.items())), services, nodes)
 
 
 def _services(

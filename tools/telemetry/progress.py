@@ -38,7 +38,7 @@ def ingest_bar(console: Console) -> Iterator[Callable[[str, int, int], None]]:
         elif monotonic() - last_line >= SECONDS_BETWEEN_LINES:
             last_line = monotonic()
             line = f"Reading {printable(name)}: {decimal(done)} of {decimal(total)} in all"
-            console.print(line, markup=False)
+            console.print(line, markup=False, soft_wrap=True)
 
     try:
         yield show

@@ -15,6 +15,7 @@ from tools.telemetry import discovery
 from tools.telemetry.cache import cache_folder
 from tools.telemetry.discovery import SourceFile
 from tools.telemetry.ingest import IngestJob
+from tools.telemetry.overlap import find_disjoint
 from tools.telemetry.placement import build_topology
 from tools.telemetry.profile import BUILTIN, SystemProfile, load_profile, matches
 from tools.telemetry.schema import COLUMNS, Table
@@ -64,14 +65,16 @@ class Store:
         for job, summary in ingested:
             if self.is_dataset and summary.skipped and ".csv" in job.path.suffixes:
                 raise InputError(f"{job.path}: {summary.skipped}")
+        summaries = [summary for _, summary in ingested]
+        if len(summaries) == len(self.sources) and all(summary.skipped for summary in summaries):
+            raise _no_telemetry([*summaries, *self.skipped])
         return ingested
 
     def load(self, *windows: Window, progress: Progress | None = None) -> Telemetry:
         """The telemetry of the days that the windows touch, and of files outside day folders."""
         ingested = self.ingest(*windows, progress=progress)
         summaries = [summary for _, summary in ingested]
-        if len(summaries) == len(self.sources) and all(summary.skipped for summary in summaries):
-            raise _no_telemetry([*summaries, *self.skipped])
+        warnings = [text for summary in (*summaries, *self.skipped) for text in summary.warnings()]
         files: dict[Table, list[Path]] = {table: [] for table in COLUMNS}
         for job, summary in ingested:
             folder = job.entry.folder
@@ -81,7 +84,7 @@ class Store:
             files=files,
             profile=self.profile,
             topology=build_topology(summaries, self.profile),
-            warnings=tuple(text for s in (*summaries, *self.skipped) for text in s.warnings()),
+            warnings=(*warnings, *(found.message for found in find_disjoint(summaries))),
         )
 
     def _needed(self, day: date, windows: Sequence[Window]) -> bool:
@@ -103,6 +106,11 @@ def open_dataset(path: str | Path, overrides: Mapping[str, Any] | None = None) -
             "https://github.com/microsoft/OpenRCA; to try without it, run `firstfault demo`"
         )
     return _open([folder / "telemetry"], [folder], overrides or {}, is_dataset=True)
+
+
+def dataset_profile(path: str | Path, overrides: Mapping[str, Any] | None = None) -> SystemProfile:
+    """A dataset's profile, whether or not its telemetry has been downloaded."""
+    return _profile([discovery.absolute(path)], overrides or {})
 
 
 def open_files(paths: Iterable[str | Path], overrides: Mapping[str, Any] | None = None) -> Store:
@@ -201,9 +209,10 @@ def _namespaced(summary: FileSummary) -> set[str]:
 
 
 def _names_in_several_namespaces(summaries: Iterable[FileSummary]) -> frozenset[str]:
+    """Judged within each signal, since traces and metrics may call one namespace differently."""
     namespaces = defaultdict(set)
     for summary in summaries:
         for identity in summary.identities:
             for name in identity.names() if identity.namespace else ():
-                namespaces[name].add(identity.namespace)
-    return frozenset(name for name, found in namespaces.items() if len(found) > 1)
+                namespaces[name, *summary.tables].add(identity.namespace)
+    return frozenset(name for (name, *_), found in namespaces.items() if len(found) > 1)

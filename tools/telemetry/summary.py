@@ -30,6 +30,7 @@ class TableSummary(BaseModel):
     start: datetime
     end: datetime
     components: list[str]
+    peers: list[str] = []
     minutes: list[tuple[int, int]]  # Runs of minutes since 1970 that have data, ends included.
     parts: dict[str, int]  # Parquet file to its size.
 

@@ -39,7 +39,7 @@ def _convert(reading: Reading, folder: Path) -> FileSummary:
             finish()
         _count_rejected(reading, folder / table / f"slot={REJECTED}")
         if parts := sorted((folder / table).glob("*/*.parquet")):
-            reading.summary.tables[table] = _summarise(reading, parts, folder)
+            reading.summary.tables[table] = _summarise(reading, table, parts, folder)
     return reading.finish()
 
 
@@ -75,12 +75,13 @@ def _count_rejected(reading: Reading, folder: Path) -> None:
     shutil.rmtree(folder)
 
 
-def _summarise(reading: Reading, parts: list[Path], folder: Path) -> TableSummary:
-    [(rows, start, end, components, minutes)] = reading.connection.execute(
+def _summarise(reading: Reading, table: Table, parts: list[Path], folder: Path) -> TableSummary:
+    [(rows, start, end, components, peers, minutes)] = reading.connection.execute(
         f"""SELECT sum(n), min(earliest), max(latest),
-            list(DISTINCT component), list(DISTINCT minute)
+            list(DISTINCT component), list(DISTINCT peer), list(DISTINCT minute)
         FROM (
-            SELECT component, epoch_ms(time) // 60000 AS minute,
+            SELECT component, {"peer" if table == "spans" else "NULL"} AS peer,
+                epoch_ms(time) // 60000 AS minute,
                 count(*) AS n, min(time) AS earliest, max(time) AS latest
             FROM {_scan(parts)} GROUP BY ALL
         )"""
@@ -90,6 +91,7 @@ def _summarise(reading: Reading, parts: list[Path], folder: Path) -> TableSummar
         start=start,
         end=end,
         components=sorted(components),
+        peers=sorted(filter(None, peers)),
         minutes=_runs(minutes),
         parts={part.relative_to(folder).as_posix(): part.stat().st_size for part in parts},
     )

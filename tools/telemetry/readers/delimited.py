@@ -16,7 +16,6 @@ from tools.telemetry.readers.times import TIME_IN_TEXT, parse_micros
 from tools.telemetry.readers.vocabulary import NAMES, key, rank
 
 DELIMITERS = {",": "CSV", "\t": "TSV", ";": "CSV (semicolons)", "|": "CSV (bars)"}
-HEAD_LINES = 120
 TITLE_LINES = 50
 # Below this size Python reads the file, which forgives more. Above it DuckDB does, which is fast.
 DIRECT_FROM_BYTES = 2 << 20
@@ -30,20 +29,29 @@ class Dialect:
     header: tuple[str, ...]
     lines_before_rows: int
     known_names: int
-    spaced: bool = False
+    spaced: bool
+    regular: bool
 
 
-def find_dialect(reading: Reading) -> Dialect | None:
+def find_dialect(reading: Reading, head: list[str]) -> Dialect | None:
     """The delimiter and header row that make the most sense of the first lines."""
-    head = list(islice(text.lines(reading), HEAD_LINES))
     found = [dialect for mark in DELIMITERS if (dialect := _with_delimiter(head, mark))]
+    # Prose and log lines have commas too, so only a file named like a table may have odd headers.
+    if not {".csv", ".tsv"} & {suffix.lower() for suffix in reading.path.suffixes}:
+        found = [
+            d
+            for d in found
+            if any(rank("time", name) is not None for name in d.header)
+            or d.known_names > 1
+            or (d.lines_before_rows == 1 and d.regular)
+        ]
     return max(found, key=lambda d: (d.known_names, len(d.header)), default=None)
 
 
 def _with_delimiter(head: list[str], delimiter: str) -> Dialect | None:
     best = None
     for number, line in enumerate(head[:TITLE_LINES], 1):
-        if delimiter not in line or line.lower().startswith("sep="):
+        if delimiter not in line or len(line) > text.MAX_LINE or line.lower().startswith("sep="):
             continue
         cells = _trimmed(_split(line.removeprefix("#"), delimiter))
         if sum(map(bool, cells)) < 2:
@@ -59,7 +67,9 @@ def _with_delimiter(head: list[str], delimiter: str) -> Dialect | None:
             continue
         if not best or known >= best.known_names:
             spaced = line.count(f"{delimiter} ") >= len(cells) - 1
-            best = Dialect(delimiter, tuple(cells), number, known, spaced)
+            best = Dialect(
+                delimiter, tuple(cells), number, known, spaced, fitting == len(head) - number > 1
+            )
     return best
 
 
@@ -82,9 +92,9 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def read_delimited(reading: Reading, dialect: Dialect) -> Sheet:
     reading.summary.format = DELIMITERS[dialect.delimiter]
-    if reading.expanded_size >= DIRECT_FROM_BYTES and not reading.careful:
-        if sheet := _direct(reading, dialect):
-            return sheet
+    large = reading.expanded_size >= DIRECT_FROM_BYTES
+    if large and not reading.careful and (sheet := _direct(reading, dialect)):
+        return sheet
     return sheet_of_rows(reading, dialect.header, _rows(reading, dialect, text.lines(reading)))
 
 

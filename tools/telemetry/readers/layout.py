@@ -89,7 +89,7 @@ def _measures(column: Column) -> bool:
     return column.is_numeric and (column.key == "workload" or column.share(str.isdigit) < 0.5)
 
 
-def lay_out(reading: Reading, sheet: Sheet) -> tuple[Table, Layout]:
+def lay_out(reading: Reading, sheet: Sheet, usual: Table | None) -> tuple[Table, Layout]:
     keys = {column.key for column in sheet.columns}
     is_record = {"level", "component", "reason"} <= keys and not keys & {"message", "msg"}
     telling = {name for name in keys if ANSWER_COLUMNS.fullmatch(name)}
@@ -110,7 +110,7 @@ def lay_out(reading: Reading, sheet: Sheet) -> tuple[Table, Layout]:
     layout.taken.update(candidates)
     layout.taken.update(c for c in sheet.columns if rank("time", c.name) is not None and _clock(c))
     kind = reading.options.kind
-    table = kind if kind and kind != "skip" else _table(layout)
+    table = kind if kind and kind != "skip" else usual or _table(layout)
     if table != "spans":  # Where a row is a point, its start is when counting began.
         candidates = [c for c in candidates if not c.key.startswith("start")] or candidates
     chosen["time"] = agreed_time(reading, candidates)

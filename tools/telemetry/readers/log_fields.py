@@ -1,4 +1,4 @@
-"""Finds in a log's message what its columns do not give: level, ids and the fraction of a second."""
+"""Finds in a log's message what its columns lack: level, ids and the fraction of a second."""
 
 import re
 from collections.abc import Sequence
@@ -33,9 +33,9 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
 
     fields = {name: f'"{name}"' for name in FIELDS}
     message = "message"
-    if seen(r'^\{"log":'):
+    if seen(r'^\{.*"log": ?"'):
         inner = "try(json_extract_string(message, '$.log'))"
-        wrapped = """starts_with(message, '{"log":')"""
+        wrapped = """starts_with(message, '{') AND contains(message, '"log":')"""
         message = f"CASE WHEN {wrapped} THEN coalesce({inner}, message) ELSE message END"
     if seen(CRI):
         message = f"regexp_replace({message}, {literal(CRI)}, '')"

@@ -34,13 +34,13 @@ from tools.telemetry.readers.sql import (
     unreadable,
 )
 from tools.telemetry.readers.time_columns import holds_times, time_sql
-from tools.telemetry.readers.vocabulary import BOOKKEEPING
+from tools.telemetry.readers.vocabulary import BOOKKEEPING, key
 from tools.telemetry.summary import Identity
 
 STATISTICS = {"average", "avg", "mean", "sum", "minimum", "min", "maximum", "max", "count"}
 NUMERIC_LABELS = {"le", "quantile", "code", "statuscode", "responsecode", "port", "partition"}
 LONG_FILE_LABELS = {"cpu", "core", "status", "shard", "device", "gpu", "version", "replica"}
-LABEL_LISTS = {"labels", "tags", "group", "scope", "dimensions"}
+LABEL_LISTS = {"labels", "tags", "group", "scope", "dimensions", "attributes", "resourceattributes"}
 NOT_LABELS = {"source", "description", "metricdescription", "help", "comment", "note", "notes"}
 
 
@@ -60,7 +60,7 @@ class SeriesNamer:
         reading = self.layout.reading
         kpi, own = parse_selector(series)
         labels = {**labels, **own}
-        for name in [name for name in labels if name.lower() in LABEL_LISTS]:
+        for name in [name for name in labels if key(name) in LABEL_LISTS]:
             if pairs := parse_pairs(labels[name]):
                 del labels[name]
                 labels |= pairs

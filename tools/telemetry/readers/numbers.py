@@ -39,12 +39,12 @@ SCALES: dict[str, tuple[float, str]] = {
     "Bil": (1e9, ""),
 }
 QUANTITY = re.compile(
-    r"'?(?P<sign>[-+−(]?)(?P<digits>\d[\d.,'’\s]*?|[.,]\d+)(?P<power>[eE][-+]?\d+)?\s?"
+    r"'?(?P<sign>[-+−(]?)(?P<digits>\d[\d.,'\u2019\s]*?|[.,]\d+)(?P<power>[eE][-+]?\d+)?\s?"
     rf"(?P<unit>{'|'.join(SCALES)})(?P<rest>\s?(?:[a-zA-Z]*/s|ops|rps))?(?P<close>[-)]?)"
 )
 FORMS = {
-    "point": re.compile(r"(\d*|[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3})(\.\d*)?"),
-    "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d*)?"),
+    "point": re.compile(r"(\d*|[1-9]\d{0,2}([,'\u2019\s]\d{2,3})*[,'\u2019\s]\d{3})(\.\d*)?"),
+    "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.'\u2019\s]\d{3})+)(,\d*)?"),
 }
 
 

@@ -26,15 +26,20 @@ FILLER = re.compile(
 )
 SEPARATORS = (r"\s+[-–]\s+|\s*[_./:|]+\s*|\s+", r"\s+[-–]\s+|\s*[-_./:|]+\s*|\s+")
 SELECTOR = re.compile(r"(?P<name>[^{}]*)\{(?P<labels>.*)\}[^{}]*", re.DOTALL)
-PAIR = re.compile(r"""([\w./-]+)\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|([^,;\s]+))""")
+PAIR = re.compile(
+    r"""(?<![\w./-])([\w./-]+)["']?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^,;\s{}]+))"""
+)
 
 Split = dict[str, tuple[str, str]]
 
 
 def parse_pairs(text: str) -> dict[str, str]:
-    """Labels written as `a="b", c=d` or `a:b,c:d`."""
+    """Labels written as `a="b", c=d`, `a:b,c:d` or a map in JSON's or Python's style."""
     pairs = PAIR.findall(text)
-    return {name: re.sub(r"\\(.)", r"\1", quoted) or bare for name, quoted, bare in pairs}
+    return {
+        name: re.sub(r"\\(.)", r"\1", double) or single or bare
+        for name, double, single, bare in pairs
+    }
 
 
 def parse_selector(text: str) -> tuple[str, dict[str, str]]:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from tools.telemetry.readers import vocabulary
 from tools.telemetry.readers.numbers import is_blank, is_number
-from tools.telemetry.readers.reading import NotTelemetryError, Reading
+from tools.telemetry.readers.reading import Reading
 from tools.telemetry.readers.sql import path_literal
 
 SAMPLE_ROWS = 1000
@@ -87,7 +87,7 @@ def text_array(texts: Sequence[str | None]) -> pa.Array:
 
 
 def sheet_of_rows(reading: Reading, header: Sequence[str], rows: Iterable[list[str]]) -> Sheet:
-    rows, parts, count = iter(rows), [], 0
+    rows, parts, count = iter(rows), list[Path](), 0
     names = [f"c{index}" for index in range(len(header))]
     while (batch := list(islice(rows, BATCH_CELLS // len(header) + 1))) or not parts:
         cells = zip(*batch, strict=True) if batch else [()] * len(header)
@@ -97,9 +97,11 @@ def sheet_of_rows(reading: Reading, header: Sequence[str], rows: Iterable[list[s
     return sampled_sheet(reading, scan(parts), dict(zip(names, header, strict=True)), count)
 
 
-def sheet_of_records(reading: Reading, records: Iterable[Mapping[str, str]]) -> Sheet:
-    """Records may differ in their fields."""
-    records, parts, count = iter(records), [], 0
+def sheet_of_records(
+    reading: Reading, records: Iterable[Mapping[str, str]]
+) -> tuple[Sheet | None, int]:
+    """The sheet, if there are records, and their number. They may differ in their fields."""
+    records, parts, count = iter(records), list[Path](), 0
     names: dict[str, str] = {}
     while batch := list(islice(records, BATCH_CELLS // 20)):
         fields = dict.fromkeys(name for record in batch for name in record)
@@ -112,5 +114,6 @@ def sheet_of_records(reading: Reading, records: Iterable[Mapping[str, str]]) -> 
             parts.append(stage(reading, pa.table(arrays)))
         count += len(batch)
     if not parts:
-        raise NotTelemetryError("it holds no records")
-    return sampled_sheet(reading, scan(parts), {sql: name for name, sql in names.items()}, count)
+        return None, count
+    columns = {sql: name for name, sql in names.items()}
+    return sampled_sheet(reading, scan(parts), columns, count), count

@@ -39,7 +39,8 @@ ENOUGH_PAIRS = 20
 def span_query(layout: Layout) -> str:
     reading, time = layout.reading, layout.chosen["time"]
     if not layout.find("span_id"):
-        layout.chosen |= {"span_id": column for column in layout.free() if column.key == "id"}
+        for column in [column for column in layout.free() if column.key == "id"][:1]:
+            layout.chosen["span_id"] = column
     if not layout.find("trace_id") or not layout.find("span_id"):
         raise reading.error("spans need ids: use --column trace_id=HEADER span_id=HEADER")
     fields = {"time": time_sql(reading, layout.sheet, time), "time_text": time.sql}

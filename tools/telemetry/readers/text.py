@@ -14,6 +14,7 @@ from tools.telemetry.readers.reading import NotTelemetryError, Reading
 
 MAX_LINE = 16 << 20
 HEAD_BYTES = 1 << 18
+HEAD_LINES = 120
 OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
@@ -91,13 +92,30 @@ def open_text(reading: Reading) -> Iterator[IO[str]]:
         yield text
 
 
+def first_lines(reading: Reading) -> list[str]:
+    """Enough of the file to tell its format. A long line is cut, since JSON may be all one."""
+    head: list[str] = []
+    with open_text(reading) as file:
+        while len(head) < HEAD_LINES and (line := file.readline(MAX_LINE + 1)):
+            head.append(line)
+            if sum(map(len, head)) > MAX_LINE:
+                break
+    if head and len(head[-1]) > MAX_LINE and head[0].lstrip()[:1] not in "[{":
+        raise _too_long(reading, len(head))
+    return head
+
+
+def _too_long(reading: Reading, number: int) -> Exception:
+    return reading.error(f"line {number} is longer than the limit of 16 MiB")
+
+
 def lines(reading: Reading) -> Iterator[str]:
     with open_text(reading) as file:
         number = 0
         while line := file.readline(MAX_LINE + 1):
             number += 1
             if len(line) > MAX_LINE:
-                raise reading.error(f"line {number} is longer than the limit of 16 MiB")
+                raise _too_long(reading, number)
             yield line
 
 

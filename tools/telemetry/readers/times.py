@@ -66,7 +66,7 @@ WHOLE_TIME = re.compile(
     FLAGS,
 )
 NUMBER = re.compile(r"\d{1,20}(\.\d*)?(e\+?\d\d?)?", re.IGNORECASE | re.ASCII)
-GROUPED = re.compile(r"(\d{1,3}(?:([,. '’])\d{3})(?:\2\d{3})+)(?:[.,](\d+))?", re.ASCII)
+GROUPED = re.compile(r"(\d{1,3}(?:([,. '\u2019])\d{3})(?:\2\d{3})+)(?:[.,](\d+))?", re.ASCII)
 
 
 def parse_time(
@@ -147,7 +147,7 @@ def from_match(
         day = _date(match, order, year)
         minute, second = int(match["minute"] or 0), int(match["second"] or 0)
         fraction = int((match["fraction"] or "").ljust(6, "0")[:6])
-        micros = to_micros(datetime(*day, hour, minute, min(second, 59), fraction, zone))
+        micros = to_micros(datetime(*day, hour, minute, min(second, 59), fraction, tzinfo=zone))
     except ValueError:
         return None
     return micros if second <= 60 and EARLIEST <= micros / 1e6 < LATEST else None

@@ -6,8 +6,8 @@ from functools import lru_cache
 from tools.telemetry.flags import Role
 
 _NAMES: dict[Role, str] = {
-    "time": """starttimeunixnano starttime starttimemillis starttimestamp timeunixnano timestamp
-        time ts datetime eventtime timegenerated logtime unixtime epoch epochtime tsns asctime
+    "time": """starttimeunixnano starttime starttimemillis starttimestamp timeunixnano timeunix
+        timestamp time ts datetime eventtime timegenerated logtime unixtime epoch tsns asctime
         start startedat begin begintime startsat createdat created occurredat firedat deployedat
         lasttimestamp firsttimestamp observedtimestamp realtimetimestamp date day when t
         zeit zeitstempel datum fecha horodatage 时间""",
