@@ -39,6 +39,6 @@ SIZES = {
     "demo": Size(9, _DEMO, requests_per_minute=30, detail=0, proxies_log_one_in=4),
     "small": Size(8, "0121102112011220", requests_per_minute=40, detail=0, proxies_log_one_in=4),
     "day": Size(
-        0, "000100100201010120110102101100210101020110101000", 435, detail=1, proxies_log_one_in=1
+        0, "000100100201010120110102101100210101020110101000", 408, detail=1, proxies_log_one_in=1
     ),
 }

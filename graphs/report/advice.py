@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from graphs.rca.result import Result, RootCause
-from graphs.report.names import is_pod_of
+from graphs.report.names import same_or_related
 from graphs.report.plain import shortened
 from graphs.report.wording import Clock
 
@@ -68,11 +68,7 @@ def _for_cause(result: Result, cause: RootCause) -> list[str]:
         event
         for event in result.events
         if timedelta(0) <= cause.onset - event.time <= RECENTLY
-        and (
-            event.component in (cause.component, "")
-            or is_pod_of(event.component, cause.component)
-            or is_pod_of(cause.component, event.component)
-        )
+        and (not event.component or same_or_related(event.component, cause.component))
     ]
     if not before:
         when = clock.time(cause.onset)

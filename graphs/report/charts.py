@@ -6,7 +6,7 @@ from datetime import datetime
 
 from graphs.rca.result import Result
 from graphs.report.axes import Tick, TimeAxis, ValueAxis, usual_step
-from graphs.report.names import is_pod_of
+from graphs.report.names import is_pod_of, same_or_related
 from graphs.report.plain import shortened
 from graphs.report.wording import Clock, compact
 from tools.evidence.records import Event, Finding
@@ -14,7 +14,7 @@ from tools.evidence.records import Event, Finding
 MOST_POINTS = 400
 MOST_DOTS = 45
 MOST_EVENTS = 8
-MOST_LANES = 12
+MOST_LANES = 8
 
 Point = tuple[float, float]
 
@@ -47,12 +47,20 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Bar:
+    start: float
+    end: float
+    weight: float
+    """Its strength, as a share of the greatest."""
+
+
+@dataclass(frozen=True)
 class Lane:
     component: str
     families: str
     evidence: str
     onset: str
-    bars: list[tuple[float, float]]
+    bars: list[Bar]
     blamed: bool
 
 
@@ -90,37 +98,39 @@ def chart_of(finding: Finding, result: Result) -> Chart | None:
 
 def timeline_of(result: Result) -> Timeline | None:
     """When each component was abnormal: the blamed and the strongest, in order of onset."""
-    found: dict[str, list[tuple[str, Finding]]] = {}
+    found: dict[str, list[Finding]] = {}
     for item in result.evidence:
         if item.finding:
-            found.setdefault(item.finding.component, []).append((item.id, item.finding))
-    if len(found) < 2 and not (found and result.events):
+            finding = item.finding.model_copy(update={"id": item.id})
+            found.setdefault(finding.component, []).append(finding)
+    if len(found) < (1 if result.events else 2):
         return None
-    blamed = [cause.component for cause in result.root_causes]
-
-    def is_blamed(name: str) -> bool:
-        return any(name == cause or is_pod_of(name, cause) for cause in blamed)
-
-    def importance(name: str) -> tuple[bool, float]:
-        return is_blamed(name), max(finding.strength for _, finding in found[name])
-
-    names = sorted(found, key=importance, reverse=True)[:MOST_LANES]
-    onsets = {name: min(finding.onset for _, finding in found[name]) for name in names}
+    causes = [cause.component for cause in result.root_causes]
+    blamed = {name for name in found for c in causes if name == c or is_pod_of(name, c)}
+    strength = {name: max(finding.strength for finding in found[name]) for name in found}
+    names = sorted(found, key=lambda name: (name not in blamed, -strength[name]))[:MOST_LANES]
+    onsets = {name: min(finding.onset for finding in found[name]) for name in names}
     first = min(onsets.values())
-    last = max(finding.end for name in names for _, finding in found[name])
-    times, clock = _axis(result, first, last, []), Clock.of(result)
-    lanes = []
+    times = _axis(result, first, max(f.end for name in names for f in found[name]), [])
+    strongest, lanes = max(1.0, *strength.values()), []
     for name in sorted(names, key=onsets.__getitem__):
-        listed = sorted(found[name], key=lambda pair: -pair[1].strength)
-        families = dict.fromkeys(finding.family.replace("_", " ") for _, finding in listed)
-        bars = {
-            (times.place(f.onset.timestamp()), times.place(f.end.timestamp())) for _, f in listed
-        }
-        onset = clock.time(onsets[name])
+        listed = sorted(found[name], key=lambda finding: -finding.strength)
         lanes.append(
-            Lane(name, ", ".join(families), listed[0][0], onset, sorted(bars), is_blamed(name))
+            Lane(
+                component=name,
+                families=", ".join(dict.fromkeys(f.family.replace("_", " ") for f in listed)),
+                evidence=listed[0].id,
+                onset=Clock.of(result).time(onsets[name]),
+                bars=[_bar(finding, times, strongest) for finding in reversed(listed)],
+                blamed=name in blamed,
+            )
         )
-    return Timeline(_frame(result, times, blamed, first, 6), lanes, len(found) - len(names))
+    return Timeline(_frame(result, times, causes, first, 5), lanes, len(found) - len(names))
+
+
+def _bar(finding: Finding, times: TimeAxis, strongest: float) -> Bar:
+    start, end = (times.place(moment.timestamp()) for moment in (finding.onset, finding.end))
+    return Bar(start, end, round(finding.strength / strongest, 2))
 
 
 def _axis(result: Result, onset: datetime, end: datetime, seconds: list[float]) -> TimeAxis:
@@ -136,8 +146,7 @@ def _axis(result: Result, onset: datetime, end: datetime, seconds: list[float]) 
 
 def _frame(result: Result, times: TimeAxis, about: list[str], onset: datetime, ticks: int) -> Frame:
     def distance(event: Event) -> tuple[bool, float]:
-        name = event.component
-        related = any(name == c or is_pod_of(name, c) or is_pod_of(c, name) for c in about)
+        related = any(same_or_related(event.component, name) for name in about)
         return not related, abs((event.time - onset).total_seconds())
 
     window = None

@@ -11,8 +11,8 @@ Edge = tuple[str, str]
 # A box is (name, None). A lane, (target, column), carries long edges to a box through a column.
 Slot = tuple[str, int | None]
 SWEEPS = 12
-BOX_GAP = 10.0
-LANE_GAP = 5.0
+BOX_GAP = 12.0
+LANE_GAP = 6.0
 
 
 @dataclass(frozen=True)

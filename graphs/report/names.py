@@ -1,14 +1,19 @@
 """A result names pods in its findings and services in its call graph. This relates the two."""
 
-import re
 from collections.abc import Iterable
+from string import digits
 
-# What follows a service's name in its pods' names: an ordinal, or Kubernetes' generated part.
-_POD_SUFFIX = re.compile(r"\d*[-_.]\d+|(-[a-z0-9]{6,10})?-[b-df-hj-np-tv-z2-9]{5}")
+from tools.telemetry.pod_names import owner_of
 
 
 def is_pod_of(pod: str, service: str) -> bool:
-    return bool(service and pod.startswith(service) and _POD_SUFFIX.fullmatch(pod, len(service)))
+    """A second deployment of a service is often its name with a digit added."""
+    owner = owner_of(pod, "pod")
+    return owner is not None and service in (owner, owner.rstrip(digits))
+
+
+def same_or_related(one: str, other: str) -> bool:
+    return one == other or is_pod_of(one, other) or is_pod_of(other, one)
 
 
 def service_among(component: str, services: Iterable[str]) -> str:

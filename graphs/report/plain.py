@@ -13,7 +13,10 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+=.)])")
 
 
 def presentable(result: Result) -> Result:
-    return Result.model_validate(_spelled_out(mask_values(result.model_dump())))
+    values = result.model_dump()
+    # Every view says who answered, beside the answer.
+    values["warnings"] = [w for w in result.warnings if not w.startswith("No model took part")]
+    return Result.model_validate(_spelled_out(mask_values(values)))
 
 
 def headline(result: Result) -> Result:

@@ -142,6 +142,7 @@ class _Drawing:
 
 def _wrapped(name: str, letters: int) -> list[str]:
     """A single word may run over, since names are not broken in the middle without need."""
-    lines = textwrap.wrap(name, letters, break_long_words=False) or [""]
+    ways = [textwrap.wrap(name, n, break_long_words=False) or [""] for n in range(8, letters + 1)]
+    lines = min(ways, key=lambda way: (len(way), max(map(len, way))))
     pieces = [line[n : n + 28] for line in lines for n in range(0, len(line) or 1, 28)]
     return pieces if len(pieces) <= 3 else [*pieces[:2], pieces[2][:27] + "…"]

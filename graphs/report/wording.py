@@ -161,4 +161,8 @@ def compact(value: float, digits: int = 3) -> str:
 def change(before: float, after: float, unit: str) -> str:
     """With as many digits as it takes to tell the two apart."""
     digits = next((n for n in range(3, 13) if compact(before, n) != compact(after, n)), 3)
-    return f"{compact(before, digits)} → {compact(after, digits)} {unit}".rstrip()
+    shown = (
+        f"{value:,.0f}" if 1e3 <= abs(value) < 1e5 and digits <= 4 else compact(value, digits)
+        for value in (before, after)
+    )
+    return f"{' → '.join(shown)} {unit}".rstrip()
