@@ -1,0 +1,23 @@
+"""The components and reasons that an answer may name."""
+
+import difflib
+from collections.abc import Collection
+
+from tools.errors import InputError
+from tools.evidence.reasons import GENERAL_REASONS
+from tools.telemetry.tables import Telemetry
+
+
+def allowed_components(telemetry: Telemetry) -> list[str]:
+    return list(telemetry.profile.components or telemetry.topology.levels)
+
+
+def allowed_reasons(telemetry: Telemetry) -> list[str]:
+    return list(telemetry.profile.reasons or GENERAL_REASONS.values())
+
+
+def require_known(component: str, known: Collection[str]) -> None:
+    if component not in known:
+        close = difflib.get_close_matches(component, known, n=3, cutoff=0.4)
+        hint = f"; did you mean {' or '.join(close)}?" if close else ""
+        raise InputError(f"the telemetry has no component named {component!r}{hint}")

@@ -1,0 +1,119 @@
+"""Gathers observations into candidates, one for each component and episode."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tools.evidence.episodes import Episode
+from tools.evidence.families import NETWORK, RESOURCES
+from tools.evidence.observation import Observation
+
+CORROBORATION = (1.0, 0.3, 0.15)
+MOST_EPISODES = 3
+
+# What happens inside a component explains what is seen outside it. Among these, any stress
+# costs CPU, disk traffic fills memory, and a restart disturbs them all.
+INSIDE_PRECEDENCE = {
+    "restart": 1.5,
+    "disk_space": 1.45,
+    "disk_read": 1.4,
+    "disk_write": 1.4,
+    "network_corruption": 1.3,
+    "network_retransmission": 1.3,
+    "memory": 1.2,
+    "cpu": 1.0,
+    "disk_io": 1.0,
+}
+
+
+@dataclass(eq=False)
+class Candidate:
+    """`weight` and `discounts` fall as better candidates explain this one."""
+
+    component: str
+    observations: list[Observation]
+    weight: float = 1.0
+    discounts: dict[Observation, float] = field(default_factory=dict)
+    events: list[Observation] = field(default_factory=list)
+    lost_because: str = ""
+
+    def blame(self, observation: Observation) -> float:
+        return observation.blame * self.discounts.get(observation, 1.0)
+
+    def by_family(self) -> list[Observation]:
+        """The most telling observation of each family, best first."""
+        best: dict[str, Observation] = {}
+        for observation in sorted(self.observations, key=lambda o: -self.blame(o)):
+            best.setdefault(observation.family, observation)
+        return list(best.values())
+
+    @property
+    def score(self) -> float:
+        shares = zip(CORROBORATION, self.by_family(), strict=False)
+        return self.weight * sum(share * self.blame(observation) for share, observation in shares)
+
+    @property
+    def main(self) -> Observation:
+        """The observation that says what kind of fault this is."""
+        best = self.by_family()
+        inside = [
+            observation
+            for observation in best
+            if observation.family in INSIDE_PRECEDENCE
+            and self.blame(observation) >= self.blame(best[0]) / 2
+        ]
+        return max(
+            inside, key=lambda o: self.blame(o) * INSIDE_PRECEDENCE[o.family], default=best[0]
+        )
+
+    @property
+    def episode(self) -> Episode:
+        return self.main.episode
+
+    @property
+    def onset(self) -> float:
+        """The main signal's onset, or a slightly earlier one from a signal nearly as strong."""
+        main = self.main
+        return min(
+            observation.episode.start
+            for observation in self.observations
+            if observation.episode.strength >= 0.6 * main.episode.strength
+            and observation.episode.start >= main.episode.start - 120
+        )
+
+    def shows(self, other: Observation) -> bool:
+        """Whether this candidate has the same kind of trouble, at the time and nearly as badly."""
+        return any(
+            same_trouble(observation.family, other.family)
+            and observation.blame >= 0.4 * other.blame
+            and observation.episode.overlaps(other.episode)
+            for observation in self.observations
+        )
+
+
+def same_trouble(one: str, other: str) -> bool:
+    pair = {one, other}
+    if pair <= RESOURCES and all(family.startswith("disk") for family in pair):
+        return True
+    return one == other or pair <= NETWORK or pair == {"restart", "availability"}
+
+
+def gather(observations: Iterable[tuple[str, Observation]]) -> list[Candidate]:
+    """Split each component's observations into episodes, so that two failures stay two."""
+    by_component: dict[str, list[Candidate]] = defaultdict(list)
+    for component, observation in sorted(observations, key=lambda pair: -pair[1].blame):
+        own = by_component[component]
+        for candidate in own:
+            if together(candidate.observations[0].episode, observation.episode):
+                candidate.observations.append(observation)
+                break
+        else:
+            if len(own) < MOST_EPISODES:
+                own.append(Candidate(component, [observation]))
+    return [candidate for own in by_component.values() for candidate in own]
+
+
+def together(one: Episode, other: Episode) -> bool:
+    """They overlap, and neither began long before the other."""
+    allowance = max(240.0, min(one.seconds, other.seconds) / 2)
+    return one.overlaps(other) and abs(one.start - other.start) <= allowance

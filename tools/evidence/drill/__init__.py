@@ -1,0 +1,1 @@
+"""Drill-down views: bounded text about one series, call, trace or log search."""

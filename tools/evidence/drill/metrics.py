@@ -1,0 +1,71 @@
+"""One component's series, and a KPI across its peers."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+import numpy as np
+
+from tools.errors import InputError
+from tools.evidence.drill.course import course, usual
+from tools.evidence.levels import reference_values
+from tools.evidence.metric_series import Series
+from tools.evidence.scope import Scope
+from tools.evidence.text import listed, number
+
+MOST_SERIES = 4
+MOST_LISTED = 14
+
+
+def matching(series: Sequence[Series], kpi: str) -> list[Series]:
+    """The series named `kpi` or, failing that, those whose name or family holds it."""
+    wanted = kpi.lower()
+    found = [one for one in series if wanted in (one.kpi.lower(), one.name.lower())] or [
+        one for one in series if wanted in one.name.lower() or wanted == one.kind.family
+    ]
+    if not found:
+        names = listed(sorted({one.kpi for one in series}), 15) or "none"
+        raise InputError(f"no KPI matches {kpi!r}. The KPIs are: {names}")
+    return found
+
+
+def _extreme(series: Series, scope: Scope) -> tuple[float, float, float]:
+    """How far the window's farthest value lies from the baseline, that baseline, and that value."""
+    inside = series.values[scope.inside(series.times)]
+    reference = reference_values(series.times, series.values, scope)
+    if not inside.size or not reference.size:
+        return -1.0, np.nan, np.nan
+    centre = float(np.median(reference))
+    farthest = float(inside[np.argmax(np.abs(inside - centre))])
+    spread = max(float(np.std(reference)), 0.02 * abs(centre), 0.01 * abs(farthest), 1e-12)
+    return abs(farthest - centre) / spread, centre, farthest
+
+
+def by_deviation(series: Sequence[Series], scope: Scope) -> list[Series]:
+    return sorted(series, key=lambda one: -_extreme(one, scope)[0])
+
+
+def change(series: Series, scope: Scope) -> str:
+    deviation, centre, farthest = _extreme(series, scope)
+    label = f"{series.component} {series.name}"
+    if deviation < 0:
+        return f"{label}: no data in the window or in the baseline"
+    median = float(np.median(series.values[scope.inside(series.times)]))
+    return (
+        f"{label}: usually {number(centre)}, in the window median {number(median)}, "
+        f"farthest {number(farthest)} ({deviation:.0f} deviations)"
+    )
+
+
+def overview(series: Sequence[Series], scope: Scope) -> list[str]:
+    lines = [change(one, scope) for one in by_deviation(series, scope)[:MOST_LISTED]]
+    return [f"{len(series)} series, the most changed first:", *lines]
+
+
+def courses(series: Sequence[Series], scope: Scope, zone: tzinfo) -> list[str]:
+    lines = []
+    for one in by_deviation(series, scope)[:MOST_SERIES]:
+        lines.append(f"{one.component} {one.name}, {usual(one.times, one.values, scope)}")
+        lines.append("  " + course(one.times, one.values, scope, zone, np.mean))
+    if len(series) > MOST_SERIES:
+        lines.append(f"({len(series) - MOST_SERIES} less changed series left out)")
+    return lines

@@ -1,0 +1,59 @@
+"""Deploys, config changes, restarts and alerts as evidence."""
+
+from datetime import timedelta
+
+from tools.evidence.episodes import Episode
+from tools.evidence.families import has_word, words_of
+from tools.evidence.observation import Observation
+from tools.evidence.records import Event, ToolCall
+from tools.evidence.text import shortened
+from tools.telemetry.tables import Telemetry
+from tools.telemetry.window import Window
+
+LOOK_BACK = timedelta(minutes=30)
+_CHANGE = (
+    r"deploy\w*|config\w*|change\w*|release\w*|roll\w*|scal\w*|flag|migrat\w*|up(grade|date)\w*"
+)
+_RESTART = r"restart\w*|kill\w*|oom\w*|crash\w*|back ?off|evict\w*"
+
+
+def events_near(telemetry: Telemetry, window: Window) -> list[Event]:
+    rows = telemetry.rows("events", Window(start=window.start - LOOK_BACK, end=window.end))
+    texts = rows[["component", "kind", "message"]].fillna("").to_numpy()
+    zone = telemetry.profile.zone
+    return [
+        Event(
+            time=time.to_pydatetime(warn=False).astimezone(zone),
+            component=component,
+            kind=kind,
+            message=shortened(message, 300),
+        )
+        for time, (component, kind, message) in zip(rows["time"], texts, strict=True)
+    ]
+
+
+def event_findings(events: list[Event], window: Window) -> list[Observation]:
+    """A restart in the window is a fault. Other events count only if an onset follows them."""
+    found = []
+    for event in events:
+        words, time = words_of(event.kind), event.time.timestamp()
+        if has_word(words, _RESTART) and event.time in window:
+            family, strength = "restart", 7.0
+        elif has_word(words, _CHANGE):
+            family, strength = "change", 5.0
+        elif has_word(words, rf"alert\w*|alarm|warning|{_RESTART}"):
+            family, strength = "alert", 3.0
+        else:
+            continue
+        found.append(
+            Observation(
+                event.component,
+                "events",
+                family,
+                event.kind,
+                Episode(time, time + 60, 0.0, 0.0, strength),
+                ToolCall(tool="events", arguments={"component": event.component}),
+                statement=f"{event.kind} at {event.time:%H:%M:%S}: {shortened(event.message, 120)}",
+            )
+        )
+    return found

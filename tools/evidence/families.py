@@ -1,0 +1,168 @@
+"""What a KPI measures, read from the words of its name."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from tools.errors import InputError
+
+# How much an anomaly of each family points at its own component as the cause. A resource running
+# out is a cause. Latency and traffic change in every victim too.
+BLAME = {
+    "cpu": 1.0,
+    "memory": 1.0,
+    "disk_read": 1.0,
+    "disk_write": 1.0,
+    "disk_io": 0.7,
+    "disk_space": 1.0,
+    "restart": 1.0,
+    "availability": 1.0,
+    "network_delay": 1.0,
+    "network_loss": 1.0,
+    "network_corruption": 1.0,
+    "network_retransmission": 0.8,
+    "control_flow": 1.0,
+    "processing": 0.8,
+    "errors": 0.6,
+    "connections": 0.6,
+    "gc": 0.6,
+    "threads": 0.5,
+    "queue": 0.5,
+    "latency": 0.5,
+    "page_cache": 0.4,
+    "network_traffic": 0.35,
+    "log_pattern": 0.35,
+    "other": 0.35,
+    "traffic": 0.2,
+    "trace_anomaly": 0.2,
+    "change": 0.0,
+    "alert": 0.0,
+}
+RESOURCES = frozenset({"cpu", "memory", "disk_read", "disk_write", "disk_io", "disk_space"})
+NETWORK = frozenset(
+    {"network_delay", "network_loss", "network_corruption", "network_retransmission"}
+)
+SYMPTOMS = frozenset({"latency", "errors", "traffic", "log_pattern", "trace_anomaly"})
+EITHER_WAY = frozenset({"network_traffic", "traffic", "other", "threads", "connections"})
+
+_NET = r"net|network|netstat|packets?|pkts?|tcp|udp|eth|nic|rx|tx"
+_DISK = r"disk|diskio|dsk|localdisk|fs|filesystem|io|iops|blkio|storage|volume|ebs|pvc"
+_TIME = r"latency|latencies|lat|duration|delay|elapsed|rtt|m?rt|ttfb|took"
+
+# The first rule that has a word from each of its groups wins.
+_RULES: tuple[tuple[str, tuple[str, ...]], ...] = (
+    ("restart", (r"restarts?|uptime|start time|boot time|oom ?kill\w*|oom events",)),
+    ("network_delay", (r"\w*ping|icmp|tcp|net|network", rf"{_TIME}|result time")),
+    ("network_delay", (r"(sen[dt]|recv|received?) (queue|q)",)),
+    ("network_retransmission", (r"retrans\w*|dup\w* (acks?|packets)",)),
+    ("network_loss", (rf"{_NET}|ping", r"drop\w*|loss|lost|discard\w*")),
+    ("availability", (r"^up$|ping|can connect|on off|ready|healthy?|alive|connected state",)),
+    ("network_corruption", (_NET, r"errs?|errors?|crc|corrupt\w*")),
+    ("gc", (r"[fy]?gct?|garbage",)),
+    ("disk_io", (r"iowait\w*|io wait|wio",)),
+    ("cpu", (r"\w*cpu\w*|processor|throttl\w+|load ?(avg|average)|(system|node) load|millicores",)),
+    ("page_cache", (r"mem|memory", r"cached?|mapped|buffers?|pg\w*fault|inactive|failures")),
+    ("page_cache", (r"(cache|buffers) used|page (pi|po|faults?)",)),
+    ("memory", (r"mem|memory|ram|heap|rss|swap|oom|working set|mem(free|available|used|total)",)),
+    ("disk_io", (_DISK, r"read write|await|svctm|busy|io (util|time|current)|(queue|q sz|avgqu)")),
+    ("disk_read", (_DISK, r"reads?|rd|r|rkb|rtps")),
+    ("disk_write", (_DISK, r"writes?|written|wr|w|wkb|wtps")),
+    ("disk_io", (r"io|iops|diskio|blkio",)),
+    ("disk_space", (rf"{_DISK}|tablespace", r"used?|usage|free|avail\w*|space|capacity|util\w*")),
+    ("disk_io", (r"disk|dsk|localdisk",)),
+    ("connections", (r"conn\w*|sess|sessions?|sockets?|descriptors|fds|nofile|pool|clients",)),
+    ("errors", (r"errs?|errors?|fail\w*|5 ?xx|exceptions?|timeouts?|rejected|faults?",)),
+    ("errors", (r"succ\w*", r"rate|ratio|pct|percent\w*")),
+    ("errors", (r"^(sr|rr)$",)),
+    ("traffic", (rf"{_TIME}|seconds", r"(count|bucket)$")),
+    ("latency", (rf"{_TIME}|(resp\w*|avg|processing|request|wait) time|p (50|75|90|95|99|999)",)),
+    ("threads", (r"threads?|goroutines|proc|processes|pids|tasks",)),
+    ("queue", (r"queued?|lag|backlog|pending|in ?flight",)),
+    ("network_traffic", (rf"{_NET}|received?|transmit|bandwidth",)),
+    ("traffic", (r"req\w*|ops|[qrt]ps|rpm|count|cnt|num|calls?|hits|\w*load|throughput|traffic",)),
+)
+_LOWER_IS_WORSE = (
+    r"\w*idle\w*|\w*free|\w*avail\w*|usable|remaining|succ\w*|^(sr|rr)$|uptime|connected state"
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A KPI's family, and the direction (+1 or -1) in which it gets worse."""
+
+    family: str
+    worse: int = 1
+    percent: bool = False
+    outbound: bool = False
+    of_host: bool = False
+
+
+def words_of(name: str) -> str:
+    """`DSKReadBytes_p99` becomes `dsk read bytes p 99`."""
+    split = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+|%", split.lower()))
+
+
+def has_word(words: str, pattern: str) -> bool:
+    return _whole_word(pattern).search(words) is not None
+
+
+@cache
+def _whole_word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\S)(?:{pattern})(?!\S)")
+
+
+def kind_of(kpi: str, labels: str = "", unit: str = "", hints: Mapping[str, str] = {}) -> Kind:
+    """`hints` maps patterns of KPI names to families, and wins over the vocabulary."""
+    words = words_of(kpi)
+    # Acronyms run into lower-case words too (`CPUidle`), where the split above cuts wrongly.
+    both = f"{words} {re.sub(r'[^a-z]+', ' ', kpi.lower())}" if kpi != kpi.lower() else words
+    family = _hinted(kpi, hints) or _family(words, both)
+    if family == "traffic" and _FAILED_STATUS.search(labels):
+        family = "errors"
+    if family == "cpu" and _label_is(labels, "iowait"):
+        family = "disk_io"
+    lower_is_worse = (
+        family == "availability"
+        or has_word(words, _LOWER_IS_WORSE)
+        or has_word(both, r"\w*idle\w*")
+        or _label_is(labels, "idle|free|available")
+    )
+    return Kind(
+        family=family,
+        worse=-1 if lower_is_worse else 1,
+        percent=unit == "%" or has_word(words, r"%|pct|perc|percent\w*|util\w*|^(sr|rr)$"),
+        outbound=has_word(words, r"client|outbound|egress|upstream|outgoing")
+        or _label_is(labels, "source|outbound|client"),
+        of_host=has_word(words, r"^(node|host)"),
+    )
+
+
+_FAILED_STATUS = re.compile(r'(code|status)"\s*:\s*"?(5\d\d|5xx|\w*error)', re.IGNORECASE)
+
+
+def _label_is(labels: str, values: str) -> bool:
+    return re.search(rf':\s*"({values})"', labels) is not None
+
+
+@cache
+def _family(words: str, both: str) -> str:
+    for family, groups in _RULES:
+        if all(has_word(words, group) or has_word(both, group) for group in groups):
+            return family
+    return "other"
+
+
+def _hinted(kpi: str, hints: Mapping[str, str]) -> str | None:
+    for pattern, family in hints.items():
+        if family not in BLAME:
+            raise InputError(
+                f"kpi_families: {family!r} is not a family; use one of {', '.join(BLAME)}"
+            )
+        try:
+            if re.search(pattern, kpi):
+                return family
+        except re.error as error:
+            raise InputError(f"kpi_families: {pattern!r} is no valid pattern: {error}") from error
+    return None

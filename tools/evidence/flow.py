@@ -1,0 +1,118 @@
+"""Finds steps that stop accompanying one another, and steps that are new.
+
+A unit is one execution of an operation, and its steps are the calls or log statements in it.
+Order is ignored: concurrent calls and coarse log clocks make it unreliable.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tools.evidence.binning import binned
+from tools.evidence.episodes import Episode
+from tools.evidence.scope import Floats, Mask, Scope
+from tools.evidence.shares import FEWEST_BASELINE_TRIALS, FEWEST_HITS, share_episode
+
+# A habit is broken in at most this share of the baseline's units.
+MOST_USUAL_EXCEPTIONS = 0.3
+MOST_STEPS = 150
+MOST_RULES = 12
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """`step` is new or, if `vanished`, missing from units that have the step `given`."""
+
+    component: str
+    context: int
+    step: int
+    given: int | None
+    vanished: bool
+    episode: Episode
+    units: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class _Rule:
+    step: int
+    given: int | None
+    vanished: bool
+    applies: Mask
+    broken: Mask
+    surprise: float
+
+
+def deviations(units: pd.DataFrame, steps: pd.DataFrame, scope: Scope) -> list[Deviation]:
+    """The strongest deviation of each component in each context.
+
+    `units` has `t`, `component`, `service` and `context`; `steps` has `unit` (a label of `units`)
+    and `step`.
+    """
+    steps = steps[steps["unit"].isin(units.index)].drop_duplicates()
+    # Units with equal sets of steps are examined once.
+    hashes = pd.Series(pd.util.hash_array(steps["step"].to_numpy() + 1), steps["unit"].to_numpy())
+    units = units.assign(shape=hashes.groupby(level=0).sum().reindex(units.index, fill_value=0))
+    examples = units.drop_duplicates(["context", "shape"]).index
+    steps_of = steps[steps["unit"].isin(examples)].groupby("unit")["step"].agg(list).to_dict()
+
+    found: dict[tuple[str, int], Deviation] = {}
+    varied = units[units.groupby("context")["shape"].transform("nunique") > 1]
+    for _, group in varied.groupby("context"):
+        shapes = pd.factorize(group["shape"])[0]
+        members = [steps_of.get(unit, []) for unit in group.drop_duplicates("shape").index]
+        times = group["t"].to_numpy()
+        usual, now = (
+            np.bincount(shapes, selected).astype(float)
+            for selected in (scope.baseline(times), scope.inside(times))
+        )
+        for rule in _suspect_rules(members, usual, now):
+            for deviation in _scan(group, shapes, rule, scope):
+                key = (deviation.component, deviation.context)
+                if key not in found or deviation.episode.strength > found[key].episode.strength:
+                    found[key] = deviation
+    return list(found.values())
+
+
+def _suspect_rules(members: list[list[int]], usual: Floats, now: Floats) -> list[_Rule]:
+    """The habits of the baseline that the window breaks more often."""
+    frequency: dict[int, float] = {}
+    for steps, count in zip(members, usual + 5 * now, strict=True):
+        for step in steps:
+            frequency[step] = frequency.get(step, 0.0) + count
+    steps = sorted(frequency, key=lambda step: (-frequency[step], step))[:MOST_STEPS]
+    present = np.array([np.isin(steps, shape) for shape in members])
+    always = np.ones((len(members), 1), bool)
+
+    rules: dict[bytes, _Rule] = {}
+    for vanished, givens, breaks in (
+        (False, always, present),
+        (True, np.hstack([always, present]), ~present),
+    ):
+        trials, trials_now = (givens.T @ counts[:, None] for counts in (usual, now))
+        hits, hits_now = ((givens.T * counts) @ breaks for counts in (usual, now))
+        share = (hits + 0.5) / (trials + 1)
+        surprise = hits_now * np.log(np.maximum(hits_now, 1) / np.maximum(trials_now, 1) / share)
+        suspect = (trials >= FEWEST_BASELINE_TRIALS) & (share <= MOST_USUAL_EXCEPTIONS)
+        for row, column in np.argwhere(suspect & (hits_now >= FEWEST_HITS) & (surprise > 2)):
+            applies, broken = givens[:, row], givens[:, row] & breaks[:, column]
+            given = steps[row - 1] if row else None
+            rule = _Rule(steps[column], given, vanished, applies, broken, surprise[row, column])
+            rules.setdefault(applies.tobytes() + broken.tobytes(), rule)
+    return sorted(rules.values(), key=lambda rule: -rule.surprise)[:MOST_RULES]
+
+
+def _scan(
+    group: pd.DataFrame, shapes: NDArray[np.int64], rule: _Rule, scope: Scope
+) -> Iterator[Deviation]:
+    rows = group.assign(value=rule.broken[shapes])[rule.applies[shapes]]
+    for signal in binned(rows, scope, "sum"):
+        if episode := share_episode(signal.times, signal.values, signal.counts, scope):
+            odd = rows["value"] & (rows["component"] == signal.component)
+            units = rows.index[odd & episode.covers(rows["t"].to_numpy())].to_numpy()
+            context = int(rows["context"].iloc[0])
+            yield Deviation(
+                signal.component, context, rule.step, rule.given, rule.vanished, episode, units
+            )

@@ -1,0 +1,106 @@
+"""Finds where a numeric signal left its robust baseline, upwards or downwards."""
+
+import math
+
+import numpy as np
+
+from tools.evidence.episodes import STRONGEST, Episode, best_run, persistence, surroundings
+from tools.evidence.scope import Floats, Scope
+
+ALARM = 3.0
+NEAREST_SAMPLES = 60
+ENOUGH_SAMPLES = 8
+RELATIVE_FLOOR = 0.02
+LEAST_STRENGTH = 1.0
+
+
+def level_episodes(
+    times: Floats, values: Floats, scope: Scope, floor: float, directions: tuple[int, ...] = (1,)
+) -> list[Episode]:
+    """Up to two episodes in each direction, strongest first.
+
+    `floor` is the least spread granted to the signal, so that a flat one cannot dominate.
+    """
+    inside = np.flatnonzero(scope.inside(times))
+    reference = reference_values(times, values, scope)
+    if not inside.size or reference.size < 3:
+        return []
+    ordered = np.sort(reference)
+    low, centre, high = (ordered[round(q * (ordered.size - 1))] for q in (0.25, 0.5, 0.75))
+    # Few samples understate the spread.
+    noise = (high - low) / 1.349 * (1 + 3 / ordered.size)
+    spread = max(noise, RELATIVE_FLOOR * abs(centre), floor, 1e-12)
+    episodes = []
+    for direction in directions:
+        scores = direction * (values - centre) / spread
+        unclaimed = scores[inside]
+        for _ in range(2):
+            if unclaimed.max() < ALARM:
+                break
+            episode, taken = _strongest(times, values, scores, inside[0], unclaimed, centre, scope)
+            if episode.strength >= LEAST_STRENGTH:
+                episodes.append(episode)
+            unclaimed[max(0, taken.start - 2) : taken.stop + 2] = 0
+    return sorted(episodes, key=lambda episode: -episode.strength)
+
+
+def reference_values(times: Floats, values: Floats, scope: Scope) -> Floats:
+    """The samples just before the window or, if those are too few, the nearest on either side."""
+    baseline = scope.baseline(times)
+    before = values[baseline & (times < scope.start)][-NEAREST_SAMPLES:]
+    if before.size >= ENOUGH_SAMPLES:
+        return before
+    after = values[baseline & (times >= scope.end)]
+    # With a few samples before, later ones must not outvote them: the fault may never end.
+    wanted = before.size - 1 if before.size >= 3 else NEAREST_SAMPLES
+    return np.concatenate([before, after[:wanted]])
+
+
+def _strongest(
+    times: Floats,
+    values: Floats,
+    scores: Floats,
+    offset: int,
+    candidates: Floats,
+    centre: float,
+    scope: Scope,
+) -> tuple[Episode, slice]:
+    step = sampling_step(times)
+    best, begin, stop, level = -1.0, 0, 0, 0.0
+    # Trying several thresholds separates a true fault from mild noise just before it.
+    threshold = max(ALARM, float(candidates.max()) / 2)
+    while True:
+        low, high = best_run(np.where(candidates >= threshold, 1.0, -1.0))
+        typical = float(np.median(candidates[low:high]))
+        seconds = times[offset + high - 1] - times[offset + low] + min(step, 300.0)
+        size = min(STRONGEST, 2 * math.log2(max(typical, 2.0) / 2))
+        if (strength := size * persistence(high - low, seconds, scope)) > best:
+            best, begin, stop, level = strength, low, high, typical
+        if threshold <= ALARM:
+            break
+        threshold = max(ALARM, threshold / 3)
+
+    run = (offset + begin, offset + stop)
+    around = surroundings(times, scores >= max(ALARM, level / 2), run, step, scope)
+    observed = float(np.median(values[run[0] : run[1]]))
+    while begin > 0 and candidates[begin - 1] >= max(ALARM, level / 8):
+        begin -= 1
+    while stop < len(candidates) and candidates[stop] >= max(ALARM, level / 8):
+        stop += 1
+    episode = Episode(
+        start=float(times[offset + begin]),
+        end=min(scope.end, float(times[offset + stop - 1]) + min(step, 60.0)),
+        baseline=float(centre),
+        observed=observed,
+        strength=best * around.discount,
+        began_before=around.lead_in_seconds > 0,
+        runs_past=around.runs_past,
+        times=times,
+        values=values,
+    )
+    return episode, slice(begin, stop)
+
+
+def sampling_step(times: Floats) -> float:
+    gaps = np.diff(times)
+    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 60.0

@@ -1,0 +1,89 @@
+"""Findings in application logs: error bursts, and templates that are new or have vanished."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tools.evidence.binning import binned
+from tools.evidence.log_lines import LogLines
+from tools.evidence.observation import Observation
+from tools.evidence.records import ToolCall
+from tools.evidence.shares import FEWEST_HITS, share_episode
+from tools.evidence.text import shortened
+
+MOST_TEMPLATES = 8
+# A regular statement has vanished when this many of its lines are overdue.
+OVERDUE_LINES = 15
+
+
+def log_findings(logs: LogLines) -> list[Observation]:
+    found = list(_error_bursts(logs))
+    for component, lines in logs.lines.groupby("component", observed=True):
+        found += _template_changes(str(component), lines, logs)
+    return found
+
+
+def _search(component: str) -> ToolCall:
+    return ToolCall(tool="search_logs", arguments={"component": component})
+
+
+def _error_bursts(logs: LogLines) -> Iterator[Observation]:
+    lines, scope = logs.lines, logs.scope
+    severe = lines[lines["severe"]]
+    # Bins in which anything logged count for everyone: some services only ever log errors.
+    ticks = lines.groupby(scope.bins(lines["t"].to_numpy()))["t"].min().to_numpy()
+    for name, errors in severe.groupby("component", observed=True):
+        own = lines.loc[lines["component"] == name, ["t", "component", "service", "severe"]]
+        silent = ticks[~np.isin(scope.bins(ticks), scope.bins(own["t"].to_numpy()))]
+        quiet = own.iloc[np.zeros(len(silent), int)].assign(t=silent, severe=False)
+        rows = pd.concat([own, quiet]).rename(columns={"severe": "value"})
+        for signal in binned(rows, scope, "sum"):
+            if episode := share_episode(signal.times, signal.values, signal.counts, scope, 0.1):
+                during = errors[episode.covers(errors["t"].to_numpy())]
+                commonest = shortened(logs.templates[during["template"].mode().iloc[0]], 100)
+                call = _search(signal.component)
+                burst = Observation(
+                    signal.component, "logs", "errors", "error lines", episode, call, "%"
+                )
+                yield replace(burst, statement=f'{burst.summary} of its log, most "{commonest}"')
+
+
+def _template_changes(component: str, lines: pd.DataFrame, logs: LogLines) -> Iterator[Observation]:
+    scope = logs.scope
+    counts = pd.crosstab(scope.bins(lines["t"].to_numpy()), lines["template"])
+    times = scope.start + counts.index.to_numpy(float) * scope.step + 1e-3
+    totals = counts.sum(axis=1).to_numpy(float)
+    inside, baseline = scope.inside(times), scope.baseline(times)
+    if not inside.any() or not baseline.any():
+        return
+    now, usual = counts[inside].sum(), counts[baseline].sum() / totals[baseline].sum()
+    expected = usual * totals[inside].sum()
+
+    new = now[(now >= FEWEST_HITS) & (now > 10 * expected)].nlargest(MOST_TEMPLATES)
+    for template in new.index:
+        if episode := share_episode(times, counts[template].to_numpy(float), totals, scope, 0.1):
+            name = f'new log template "{shortened(logs.templates[template], 100)}"'
+            yield Observation(
+                component, "logs", "log_pattern", name, episode, _search(component), "%"
+            )
+
+    regular = (counts[baseline] > 0).mean() >= 0.9
+    for template in usual[regular].nlargest(4 * MOST_TEMPLATES).index:
+        absent = (counts[template] == 0).to_numpy(float)
+        overdue = np.maximum(totals * usual[template], 0.01)
+        if (absent * overdue)[inside].sum() < OVERDUE_LINES:
+            continue
+        if episode := share_episode(times, absent * overdue, overdue, scope):
+            text = shortened(logs.templates[template], 100)
+            yield Observation(
+                component,
+                "logs",
+                "log_pattern",
+                f'absence of "{text}"',
+                episode,
+                _search(component),
+                "%",
+                statement=f'the regular log line "{text}" stopped while its other lines went on',
+            )

@@ -1,0 +1,117 @@
+"""Metric series as arrays, with counters turned into rates."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tools.evidence.families import Kind, has_word, kind_of, words_of
+from tools.evidence.scope import Floats, Scope
+from tools.telemetry.tables import Telemetry
+
+# These grow for hours by their nature, and their level is what matters.
+LEVEL_FAMILIES = frozenset({"memory", "disk_space", "page_cache", "restart", "availability"})
+COUNTER_WORDS = r"(total|sum|count|bucket)$|failcnt|failures|pg\w*fault"
+
+
+@dataclass(frozen=True)
+class Series:
+    component: str
+    kpi: str
+    labels: str
+    unit: str
+    kind: Kind
+    times: Floats
+    values: Floats
+    is_rate: bool = False
+
+    @property
+    def name(self) -> str:
+        labels = self.labels.replace('"', "").replace(": ", "=").replace(":", "=")
+        return f"{self.kpi}{labels}{' per second' if self.is_rate else ''}"
+
+
+def load_series(
+    telemetry: Telemetry,
+    scope: Scope,
+    components: Sequence[str] | None = None,
+    kpi: str | None = None,
+) -> list[Series]:
+    """Every series in the scope, with at most one sample in each bin."""
+    chosen, parameters = "", list[object]()
+    if components is not None:
+        chosen += " AND list_contains(?::VARCHAR[], component)"
+        parameters.append(list(components))
+    if kpi is not None:
+        chosen += " AND list_contains(?, kpi)"
+        stem = kpi.removesuffix("_mean")
+        parameters.append([kpi] if stem == kpi else [kpi, f"{stem}_sum", f"{stem}_count"])
+    with telemetry.connect() as connection:
+        table = connection.execute(
+            f"""
+            SELECT component, kpi, labels, any_value(unit), list(seconds), list(value) FROM (
+                SELECT component, kpi, coalesce(nullif(labels, '{{}}'), '') AS labels,
+                       coalesce(min(unit), '') AS unit,
+                       avg(epoch(time) - {scope.start!r}) AS seconds, avg(value) AS value
+                FROM metrics WHERE {scope.where_sql()} AND isfinite(value) {chosen}
+                GROUP BY 1, 2, 3, {scope.bin_sql()})
+            GROUP BY ALL ORDER BY 1, 2, 3
+            """,
+            parameters,
+        ).fetchnumpy()
+    kinds: dict[tuple[str, str, str], Kind] = {}
+    series = []
+    for component, kpi, labels, unit, seconds, values in zip(*table.values(), strict=True):
+        if (key := (kpi, labels, unit)) not in kinds:
+            kinds[key] = kind_of(*key, hints=telemetry.profile.kpi_families)
+        order = np.argsort(seconds)
+        times = np.asarray(seconds, float)[order] + scope.start
+        raw = Series(component, *key, kinds[key], times, np.asarray(values, float)[order])
+        series.append(_as_rate(raw) if _is_counter(raw) else raw)
+    series += _means_of_histograms(series, telemetry)
+    return [one for one in series if one.times.size and kpi in (None, one.kpi)]
+
+
+def _is_counter(series: Series) -> bool:
+    """Decided by behaviour, since exporters disagree: it only rises, but for resets."""
+    changes = np.diff(series.values)
+    rises, falls = int((changes > 0).sum()), changes < 0
+    if not rises or falls.sum() > rises / 10:
+        return False
+    if not (series.values[1:][falls] < series.values[:-1][falls] / 2).all():
+        return False
+    if series.kind.family == "restart":
+        return False
+    if has_word(words_of(series.kpi), COUNTER_WORDS):
+        return True
+    if series.kind.family in LEVEL_FAMILIES or series.kind.percent:
+        return False
+    return rises >= (3 if series.kind.family.startswith(("network", "disk", "errors")) else 8)
+
+
+def _as_rate(series: Series) -> Series:
+    changes, elapsed = np.diff(series.values), np.diff(series.times)
+    kept = changes >= 0
+    rates = changes[kept] / elapsed[kept]
+    return replace(series, times=series.times[1:][kept], values=rates, is_rate=True)
+
+
+def _means_of_histograms(series: list[Series], telemetry: Telemetry) -> list[Series]:
+    """A sum rises with traffic as well as with latency. Sum over count is the latency alone."""
+    pairs: dict[tuple[str, str, str], dict[str, Series]] = defaultdict(dict)
+    for one in series:
+        stem, _, suffix = one.kpi.rpartition("_")
+        if suffix in ("sum", "count") and one.is_rate:
+            pairs[one.component, stem, one.labels][suffix] = one
+    means = []
+    for (_, stem, labels), pair in pairs.items():
+        if len(pair) == 2:
+            total, count = pair["sum"], pair["count"]
+            times, left, right = np.intersect1d(total.times, count.times, return_indices=True)
+            busy = count.values[right] > 0
+            values = total.values[left][busy] / count.values[right][busy]
+            kind = kind_of(stem, labels, total.unit, telemetry.profile.kpi_families)
+            mean = replace(total, kpi=f"{stem}_mean", kind=kind, is_rate=False)
+            means.append(replace(mean, times=times[busy], values=values))
+    return means

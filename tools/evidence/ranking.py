@@ -1,0 +1,158 @@
+"""Orders candidates so that causes come before their victims."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from tools.evidence.call_graph import CallGraph
+from tools.evidence.candidates import INSIDE_PRECEDENCE, Candidate
+from tools.evidence.event_findings import LOOK_BACK
+from tools.evidence.families import NETWORK, SYMPTOMS
+from tools.evidence.observation import Observation
+from tools.evidence.roll_up import Fleet, place_candidates
+
+CREDIBLE_SCORE = 5.5
+MOST_CANDIDATES = 60
+PASSED_ON = frozenset({"latency", "errors"})
+# A metric's sampling can date a cause later than the symptom that traces show.
+CLOCK_SLACK_SECONDS = 120.0
+
+
+def rank(
+    observations: list[Observation], fleet: Fleet, graph: CallGraph, named: Collection[str] = ()
+) -> list[Candidate]:
+    """Best first. Each pick explains what it can of the rest, which then compete without that.
+
+    `named` holds the services that the user's symptom mentions.
+    """
+    events = [o for o in observations if o.family in ("change", "alert")]
+    measured = [o for o in observations if o.family not in ("change", "alert")]
+    _discount_passed_on_symptoms(measured, fleet, graph)
+    remaining = place_candidates(measured, fleet)
+    for candidate in remaining:
+        _attach_events(candidate, events, fleet)
+        if any(name in _dependants(candidate.component, fleet, graph) for name in named):
+            candidate.weight *= 1.15
+    remaining = sorted(remaining, key=lambda c: (-c.score, c.component))[:MOST_CANDIDATES]
+    remaining += _changes_behind_symptoms(remaining, events, fleet, graph)
+    ranked = []
+    while remaining:
+        best = max(remaining, key=lambda candidate: candidate.score)
+        remaining.remove(best)
+        ranked.append(best)
+        if len(ranked) == 1 or (best.score >= CREDIBLE_SCORE and not best.lost_because):
+            dependants = _dependants(best.component, fleet, graph)
+            for candidate in remaining:
+                _explain(candidate, best, dependants, fleet, graph)
+    return ranked
+
+
+def _discount_passed_on_symptoms(
+    observations: list[Observation], fleet: Fleet, graph: CallGraph
+) -> None:
+    """A service is slow or failing through no fault of its own if one that it calls is too."""
+    troubles: dict[str, list[Observation]] = {}
+    for observation in observations:
+        if observation.family in {*PASSED_ON, *NETWORK, "availability", "restart", "processing"}:
+            service = fleet.topology.service_of(observation.component)
+            troubles.setdefault(service, []).append(observation)
+    for service, own in troubles.items():
+        below = [o for callee in graph.callees(service) for o in troubles.get(callee, [])]
+        for symptom in own:
+            if symptom.family in PASSED_ON and any(
+                other.episode.overlaps(symptom.episode, slack=0)
+                and other.episode.strength >= 0.6 * symptom.episode.strength
+                for other in below
+            ):
+                symptom.own *= 0.4
+
+
+def _dependants(component: str, fleet: Fleet, graph: CallGraph) -> set[str]:
+    """The services that a fault in `component` can reach, its own included."""
+    sources = [component, *fleet.pods_on(component)]
+    return {name for s in sources for name in graph.upstream(fleet.topology.service_of(s))}
+
+
+def _precedes(event: Observation, onset: float) -> bool:
+    return -60 <= onset - event.episode.start <= LOOK_BACK.total_seconds()
+
+
+def _attach_events(candidate: Candidate, events: list[Observation], fleet: Fleet) -> None:
+    service_of = fleet.topology.service_of
+    own = [e for e in events if service_of(e.component) == service_of(candidate.component)]
+    candidate.events = [event for event in own if _precedes(event, candidate.onset)][-3:]
+    if delays := [
+        candidate.onset - event.episode.start
+        for event in candidate.events
+        if event.family == "change"
+    ]:
+        candidate.weight *= 1.8 if min(delays) <= 600 else 1.3
+    elif candidate.events:
+        candidate.weight *= 1.1
+
+
+def _changes_behind_symptoms(
+    candidates: list[Candidate], events: list[Observation], fleet: Fleet, graph: CallGraph
+) -> list[Candidate]:
+    """A change to a component that shows nothing itself may still be behind another's symptom."""
+    if not candidates:
+        return []
+    leader, added = candidates[0], []
+    known = {candidate.component for candidate in candidates if candidate.events}
+    for event in reversed(events):
+        name = fleet.topology.service_of(event.component)
+        if event.family == "change" and name and name not in known and fleet.may_answer(name):
+            if not _precedes(event, leader.onset):
+                continue
+            known.add(name)
+            reaches = fleet.topology.service_of(leader.component) in graph.upstream(name)
+            unexplained = leader.main.family in SYMPTOMS and not leader.events
+            share = 1.1 if reaches and unexplained else 0.5
+            episode = replace(leader.episode, strength=share * leader.score)
+            added.append(Candidate(name, [_Suspicion(**vars(event) | {"episode": episode})]))
+            added[-1].events = [event]
+    return added
+
+
+class _Suspicion(Observation):
+    """A change, with the timing and the weight of the symptom that followed it."""
+
+    @property
+    def blame(self) -> float:
+        return self.episode.strength
+
+
+def _explain(
+    candidate: Candidate, cause: Candidate, dependants: set[str], fleet: Fleet, graph: CallGraph
+) -> None:
+    if not candidate.episode.overlaps(cause.episode):
+        return
+    topology = fleet.topology
+    service, source = map(topology.service_of, (candidate.component, cause.component))
+    delay = candidate.onset - cause.onset
+    if set(candidate.observations) & set(cause.observations) or (
+        service == source and abs(delay) <= 2 * CLOCK_SLACK_SECONDS
+    ):
+        candidate.weight *= 0.8
+        candidate.lost_because = candidate.lost_because or f"It is the fault of {cause.component}."
+        return
+    if service in dependants:
+        relation = "depends on"
+    elif source in graph.upstream(service):
+        relation = "is called by"
+    elif candidate.component in {topology.nodes.get(pod) for pod in topology.members(source)}:
+        relation = "hosts"
+    elif not graph.calls and candidate.main.family in SYMPTOMS:
+        relation = "shows only symptoms, at the same time as"
+    else:
+        return
+    if delay < -CLOCK_SLACK_SECONDS:
+        return
+    before = candidate.score
+    for observation in candidate.observations:
+        if observation.family in INSIDE_PRECEDENCE:
+            share = 0.85
+        else:
+            share = 0.4 if delay <= CLOCK_SLACK_SECONDS or observation.family in SYMPTOMS else 0.8
+        candidate.discounts[observation] = min(share, candidate.discounts.get(observation, 1.0))
+    if candidate.score < 0.6 * before and not candidate.lost_because:
+        candidate.lost_because = f"It {relation} {cause.component}, whose fault accounts for this."

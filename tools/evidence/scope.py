@@ -1,0 +1,140 @@
+"""The rows of one table that a survey reads: the window and the baseline around it."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tools.telemetry.schema import Table
+from tools.telemetry.tables import Telemetry
+from tools.telemetry.window import Window
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Source = Literal["nearest", "given", "inside_window", "none"]
+
+# Minutes with data, and rows, after which a baseline is long enough. They bound time and memory.
+BASELINE_BUDGETS: dict[Table, tuple[int, int]] = {
+    "metrics": (360, 2_500_000),
+    "spans": (180, 600_000),
+    "logs": (180, 400_000),
+}
+FEWEST_BASELINE_SLOTS = 3
+MOST_ROWS = 2_000_000
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Epoch seconds. The baseline is all of `first` to `last` that lies outside the window."""
+
+    start: float
+    end: float
+    first: float
+    last: float
+    source: Source = "nearest"
+    rows_inside: int = 0
+    rows: int = 0
+    widest_step: float = 30.0
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    @property
+    def step(self) -> float:
+        """A bin's width: about a twentieth of the window, and fine enough to date an onset."""
+        wanted = min(self.widest_step, max(1.0, self.length / 20))
+        return self.length / math.ceil(self.length / wanted)
+
+    @property
+    def thinning(self) -> int:
+        """One trace in this many is read, so that a very long window fits in memory."""
+        return max(1, math.ceil(self.rows / MOST_ROWS))
+
+    def inside(self, times: Floats) -> Mask:
+        return (times >= self.start) & (times < self.end)
+
+    def baseline(self, times: Floats) -> Mask:
+        return (times >= self.first) & (times < self.last) & ~self.inside(times)
+
+    def bins(self, times: Floats) -> NDArray[np.int64]:
+        return np.floor((times - self.start) / self.step).astype(np.int64)
+
+    def bin_sql(self) -> str:
+        return f"floor((epoch(time) - {self.start!r}) / {self.step!r})"
+
+    def where_sql(self) -> str:
+        """Selects the window and the baseline. The plain range lets DuckDB skip row groups."""
+        whole = _between(min(self.start, self.first), max(self.end, self.last))
+        either = f"{_between(self.start, self.end)} OR {_between(self.first, self.last)}"
+        return f"{whole} AND ({either})"
+
+
+def _between(start: float, end: float) -> str:
+    low, high = (f"make_timestamp({round(bound * 1e6)})" for bound in (start, end))
+    return f"(time >= {low} AND time < {high})"
+
+
+def choose_scope(
+    telemetry: Telemetry, table: Table, window: Window, baseline: Window | None = None
+) -> Scope:
+    """Compare with `baseline` if given, else with the nearest data, else with the window's start.
+
+    Only time that has data counts, so a baseline may lie days away.
+    """
+    start, end = window.start.timestamp(), window.end.timestamp()
+    slot = (end - start) / max(5, math.ceil((end - start) / 60))
+    counts = telemetry.query(
+        f"SELECT floor((epoch(time) - ?) / ?) AS slot, count(*) AS n FROM {table} "
+        "GROUP BY slot ORDER BY slot",
+        [start, slot],
+    )
+    times = start + (counts["slot"].to_numpy(float) + 0.5) * slot
+    rows = counts["n"].to_numpy()
+    inside = (times >= start) & (times < end)
+
+    def scope(start: float, first: float, last: float, source: Source) -> Scope:
+        read = inside | ((times >= first) & (times < last))
+        return Scope(
+            start,
+            end,
+            float(first),
+            float(last),
+            source,
+            int(rows[inside].sum()),
+            int(rows[read].sum()),
+        )
+
+    if not inside.any():
+        return scope(start, start, start, "none")
+    if baseline is not None:
+        first, last = baseline.start.timestamp(), baseline.end.timestamp()
+        found = (~inside & (times + slot / 2 > first) & (times - slot / 2 < last)).any()
+        return scope(start, first, last, "given") if found else scope(start, start, start, "none")
+    if (~inside).sum() >= FEWEST_BASELINE_SLOTS:
+        nearest = _nearest(times[~inside], rows[~inside], start, end, slot, table)
+        return scope(start, nearest.min() - slot / 2, nearest.max() + slot / 2, "nearest")
+    lead = max(FEWEST_BASELINE_SLOTS, int(inside.sum()) // 4)
+    if inside.sum() <= lead:
+        return scope(start, start, start, "none")
+    split = float(times[inside][lead - 1] + slot / 2)
+    return scope(split, float(times[0] - slot / 2), split, "inside_window")
+
+
+def _nearest(
+    times: Floats, rows: NDArray[np.int64], start: float, end: float, slot: float, table: Table
+) -> Floats:
+    most_minutes, most_rows = BASELINE_BUDGETS[table]
+    # What precedes a failure is the better reference: the system may not recover after it.
+    distance = np.where(times < start, start - times, 2 * (times - end))
+    order = np.argsort(distance, kind="stable")
+    affordable = int(np.searchsorted(np.cumsum(rows[order]), most_rows))
+    count = max(2 * FEWEST_BASELINE_SLOTS, min(affordable, round(most_minutes * 60 / slot)))
+    return times[order[:count]]

@@ -1,0 +1,103 @@
+"""Finds the most abnormal window when the user gives none."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tools.errors import InputError
+from tools.evidence.episodes import best_run
+from tools.evidence.families import BLAME, Kind
+from tools.evidence.log_lines import SEVERE_SQL
+from tools.evidence.log_templates import HEAD_SQL
+from tools.evidence.metric_findings import spread_floors
+from tools.evidence.metric_series import Series, load_series
+from tools.evidence.network_findings import JITTER_MS
+from tools.evidence.scope import Scope, moment
+from tools.evidence.survey import survey
+from tools.telemetry.tables import Telemetry
+from tools.telemetry.window import Window
+
+MOST_BINS = 1500
+SURVEYED = 4
+LONGEST_SECONDS = 1800.0
+
+
+def most_abnormal_window(telemetry: Telemetry) -> Window:
+    """A coarse scan of all the data proposes a few windows, and the survey picks among them."""
+    extent = telemetry.extent("metrics", "spans", "logs")
+    if extent is None:
+        raise InputError("there are no metrics, traces or logs in which to look for a window")
+    scope = _whole(telemetry, extent)
+    stretches = sorted(_stretches(telemetry, scope), reverse=True)
+    proposals: list[Window] = []
+    for _, start, end in stretches:
+        margin = min(180.0, max(2 * scope.step, (end - start) / 4))
+        window = Window(
+            start=moment(math.floor(max(scope.start, start - margin))),
+            end=moment(math.ceil(min(scope.end, end + margin, start + LONGEST_SECONDS))),
+        )
+        if not any(window.start < other.end and other.start < window.end for other in proposals):
+            proposals.append(window)
+        if len(proposals) == SURVEYED:
+            break
+
+    def severity(window: Window) -> float:
+        return max((suspect.score for suspect in survey(telemetry, window).ranking), default=0.0)
+
+    best = max(proposals, key=severity, default=extent)
+    zone = telemetry.profile.zone
+    return Window(start=best.start.astimezone(zone), end=best.end.astimezone(zone))
+
+
+def _whole(telemetry: Telemetry, extent: Window) -> Scope:
+    """Bins are sized by the time that has data: exports can lie days apart."""
+    times = " UNION ALL ".join(f"SELECT time FROM {t}" for t in ("metrics", "spans", "logs"))
+    counted = telemetry.query(f"SELECT count(DISTINCT epoch_ms(time) // 60000) AS n FROM ({times})")
+    minutes = int(counted["n"].iloc[0])
+    step = max(15.0 if minutes < 30 else 60.0, 60.0 * minutes / MOST_BINS)
+    start, end = extent.start.timestamp(), extent.end.timestamp()
+    return Scope(start, end, start, end, widest_step=step)
+
+
+def _stretches(telemetry: Telemetry, scope: Scope) -> Iterator[tuple[float, float, float]]:
+    """The severity, start and end of each signal's worst stretch."""
+    series = load_series(telemetry, scope)
+    everything_is_baseline = Scope(scope.end, scope.end + 1, scope.start, scope.end)
+    floors = spread_floors(series, everything_is_baseline) | {"_ms": JITTER_MS, "_failed": 1.0}
+    for one in [*series, *_request_signals(telemetry, scope)]:
+        values = one.values * one.kind.worse
+        if values.size < 6 or one.kind.family == "restart":
+            continue
+        # The fault may fill half of the export, so normal is taken from the better samples.
+        low, centre = np.quantile(values, [0.05, 0.3])
+        floor = floors[one.kpi] or float(np.abs(values).max()) / 40
+        scores = (values - centre) / max(centre - low, 0.02 * abs(centre), floor, 1e-12)
+        peak = float(np.minimum(scores[1:], scores[:-1]).max())
+        if peak > 3:
+            alarming = scores >= max(3, peak / 3)
+            begin, stop = best_run(np.where(alarming, np.minimum(scores, peak), -peak))
+            alone = (stop - begin) / alarming.sum()
+            severity = math.log2(min(peak, 256)) * BLAME[one.kind.family] * min(1, alone) ** 0.25
+            yield severity, float(one.times[begin]), float(one.times[stop - 1]) + scope.step
+
+
+def _request_signals(telemetry: Telemetry, scope: Scope) -> Iterator[Series]:
+    sources = (
+        ("_ms", "processing", "quantile_cont(duration_ms, 0.75)", "spans"),
+        ("_failed", "control_flow", "100 * avg(coalesce(error, false)::INT)", "spans"),
+        (
+            "_failed",
+            "errors",
+            f"100 * avg(({SEVERE_SQL})::INT)",
+            f"(SELECT *, {HEAD_SQL} AS head FROM logs)",
+        ),
+    )
+    for name, family, measure, table in sources:
+        bins = telemetry.query(
+            f"SELECT component, min(epoch(time)) AS t, {measure} AS value FROM {table} "
+            f"GROUP BY component, {scope.bin_sql()} ORDER BY component, t"
+        )
+        for component, own in bins.dropna().groupby("component"):
+            times, values = own["t"].to_numpy(float), own["value"].to_numpy(float)
+            yield Series(str(component), name, "", "", Kind(family), times, values)

@@ -1,0 +1,34 @@
+"""Numbers, lists and replies kept short enough for a prompt."""
+
+from collections.abc import Iterable
+
+
+def number(value: float) -> str:
+    """Three significant digits, with a suffix for large values: 0.0123, 45.6, 7.89M."""
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M")):
+        if abs(value) >= size:
+            return f"{value / size:.3g}{suffix}"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def shortened(text: str, most: int) -> str:
+    """One line of at most `most` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def bounded(lines: Iterable[str], most_characters: int) -> str:
+    """As many whole lines as fit, and how many were left out."""
+    lines, kept, used = list(lines), list[str](), 0
+    for line in lines:
+        used += len(line) + 1
+        if used > most_characters:
+            return "\n".join([*kept, f"({len(lines) - len(kept)} more lines left out)"])
+        kept.append(line)
+    return "\n".join(kept)
