@@ -34,6 +34,10 @@ class SheetRow:
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
+    def plain(self, column: str) -> str:
+        """A cell without the colour codes, NULs and no-break spaces that pasting leaves."""
+        return re.sub(r"\x1b\[[\d;]*m|\0", "", self[column]).replace("\u00a0", " ").strip()
+
 
 def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Write atomically. Text that would run as a formula gets an apostrophe before it."""
@@ -56,7 +60,7 @@ def read_sheet(path: Path, required: Sequence[str], *, keep_empty: bool = False)
     Column names come back in lower_snake_case, and cells without the guard of `write_sheet`.
     Rows of empty cells are dropped unless `keep_empty`; blank lines always are.
     """
-    text = _read_text(path)
+    text = read_text(path)
     if csv.field_size_limit() < MAX_CELL_CHARACTERS:
         csv.field_size_limit(MAX_CELL_CHARACTERS)
     delimiter, position, header = _find_header(path, text, required)
@@ -64,6 +68,8 @@ def read_sheet(path: Path, required: Sequence[str], *, keep_empty: bool = False)
     for line, cells in islice(_split(path, text, delimiter), position + 1, None):
         where = f"{path}, line {line}"
         filled = any(cell.strip() for cell in cells)
+        if cells == ["```"]:
+            continue
         if not (filled or (keep_empty and cells)) or _column_names(cells) == header:
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -78,7 +84,8 @@ def read_sheet(path: Path, required: Sequence[str], *, keep_empty: bool = False)
     return rows
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
+    """A small file's text, in UTF-8, UTF-16 or Windows-1252."""
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -74,10 +74,10 @@ def _holds_questions(path: Path) -> bool:
 
 
 def _query(row: SheetRow) -> Query:
-    if not row["instruction"]:
+    if not row.plain("instruction"):
         raise InputError(f"{row.where}: the instruction is empty")
-    if lines := unscorable_lines(row["scoring_points"]):
+    if lines := unscorable_lines(row.plain("scoring_points")):
         raise InputError(
             f"{row.where}: {lines[0]!r} is not a scoring point in one of OpenRCA's sentence forms"
         )
-    return Query(*(row[column] for column in COLUMNS))
+    return Query(*map(row.plain, COLUMNS))

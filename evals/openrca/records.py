@@ -9,10 +9,12 @@ from pathlib import Path
 from evals.openrca.criteria import TIME_FORMAT
 from tools.errors import InputError
 from tools.sheets import SheetRow, read_sheet, write_sheet
+from tools.telemetry.readers.times import parse_time
 
 RECORD_FILE = "record.csv"
 COLUMNS = ("timestamp", "level", "component", "reason", "datetime")
-EARLIEST_EPOCH, LATEST_EPOCH = 1e8, 1e10
+# A spreadsheet's `1.65E+09` has lost the minutes, and a bare date never had them.
+INEXACT = re.compile(r"\d[.,]\d{0,7}[eE]\+?\d+|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
 ZONE_STEP_MINUTES = 15
 
 
@@ -35,6 +37,12 @@ def read_records(path: Path, zone: tzinfo | None = None) -> list[Record]:
     return records
 
 
+def implied_zones(path: Path) -> set[tzinfo]:
+    """The offsets by which `datetime` differs from `timestamp`, where a row has both."""
+    rows = read_sheet(path, ["component", "reason"])
+    return {zone for row in rows if (zone := _implied_zone(row))}
+
+
 def write_records(path: Path, records: Iterable[Record], zone: tzinfo) -> None:
     rows = (
         {
@@ -51,52 +59,40 @@ def write_records(path: Path, records: Iterable[Record], zone: tzinfo) -> None:
 
 def _record(row: SheetRow, zone: tzinfo | None) -> Record:
     for column in ("component", "reason"):
-        if not row[column] or "\n" in row[column]:
+        if not row.plain(column) or "\n" in row[column]:
             raise InputError(f"{row.where}: the {column} must be one line of text")
-    return Record(row["level"], row["component"], row["reason"], _onset(row, zone))
+    return Record(
+        row.plain("level").lower(), row.plain("component"), row.plain("reason"), _onset(row, zone)
+    )
 
 
 def _onset(row: SheetRow, zone: tzinfo | None) -> datetime:
-    written = _iso_time(row["datetime"])
-    if row["timestamp"]:
-        moment = _iso_time(row["timestamp"]) if ":" in row["timestamp"] else _epoch(row)
-    else:
-        moment = written
+    column = "timestamp" if row["timestamp"] else "datetime"
+    moment = _read_time(row[column])
     if moment is None:
         raise InputError(
-            f"{row.where}: give `timestamp` in epoch seconds, or `datetime` as YYYY-MM-DD HH:MM:SS "
-            f"(found {row['timestamp'] or row['datetime']!r})"
+            f"{row.where}: the {column} {row[column]!r} is not a clear, exact time; give "
+            "`timestamp` in epoch seconds, or `datetime` as YYYY-MM-DD HH:MM:SS"
         )
     if moment.tzinfo is not None:
-        return moment.astimezone(zone or _implied_zone(moment, written))
+        return moment.astimezone(zone or _implied_zone(row) or UTC)
     if zone is None:
         raise InputError(f"{row.where}: the time has no zone; add `timestamp` in epoch seconds")
     return moment.replace(tzinfo=zone)
 
 
-def _epoch(row: SheetRow) -> datetime:
-    """Seconds to nanoseconds. A spreadsheet's `1.65E+09` has lost the minutes, so it is refused."""
-    text = re.sub(r"[ ,.'\u00a0\u202f](?=\d{3}(?:\D|$))", "", row["timestamp"])
-    if re.fullmatch(r"\d{9,}[.,]\d+", row["timestamp"]):
-        text = row["timestamp"]
-    if re.fullmatch(r"\d+(?:[.,]\d+)?|\d[.,]\d{8,}[eE]\+?\d\d?", text):
-        for per_second in (1, 1e3, 1e6, 1e9):
-            seconds = float(text.replace(",", ".")) / per_second
-            if EARLIEST_EPOCH <= seconds < LATEST_EPOCH:
-                return datetime.fromtimestamp(seconds, UTC)
-    raise InputError(f"{row.where}: the timestamp {row['timestamp']!r} is not in epoch seconds")
-
-
-def _iso_time(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text.replace("/", "-")) if ":" in text else None
-    except ValueError:
+def _read_time(text: str) -> datetime | None:
+    """Naive when the text does not fix the zone, which shows by reading it in two."""
+    if INEXACT.fullmatch(text) or (moment := parse_time(text, UTC)) is None:
         return None
+    fixed = moment == parse_time(text, timezone(timedelta(hours=1)))
+    return moment if fixed else moment.replace(tzinfo=None)
 
 
-def _implied_zone(moment: datetime, written: datetime | None) -> tzinfo:
-    if written is None or written.tzinfo is not None:
-        return (written or moment).tzinfo or UTC
+def _implied_zone(row: SheetRow) -> tzinfo | None:
+    moment, written = _read_time(row["timestamp"]), _read_time(row["datetime"])
+    if moment is None or written is None or moment.tzinfo is None or written.tzinfo is not None:
+        return None
     minutes = (written.replace(tzinfo=UTC) - moment) / timedelta(minutes=1)
     offset = timedelta(minutes=round(minutes / ZONE_STEP_MINUTES) * ZONE_STEP_MINUTES)
-    return timezone(offset) if abs(offset) <= timedelta(hours=14) else UTC
+    return timezone(offset) if abs(offset) <= timedelta(hours=14) else None

@@ -133,6 +133,8 @@ def test_number_of_failures(text, failures):
         ("Which service is to blame, and why?", "component reason"),
         ("Tell us when it started and which pod caused it.", "time component"),
         ("Give the time, component and reason.", "time component reason"),
+        ("Find when it began, and the reason.", "time reason"),
+        ("Which component was failing at the time?", "component"),
         ("Find the root cause.", "time component reason"),
         ("Name the component for the time range above.", "component"),
         ("Users saw errors when paying. Identify the fault type.", "reason"),

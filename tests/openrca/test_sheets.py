@@ -107,7 +107,7 @@ def test_a_record_without_a_timestamp_needs_a_zone():
         record("")
 
 
-@pytest.mark.parametrize("timestamp", ["1.71E+09", "45413.5", "nan", "soon"])
+@pytest.mark.parametrize("timestamp", ["1.71E+09", "2024-05-01", "01/05/2024 12:00", "nan", "soon"])
 def test_a_timestamp_that_a_spreadsheet_spoiled_is_refused(timestamp):
     with pytest.raises(InputError, match="line 2: the timestamp"):
         record(timestamp)

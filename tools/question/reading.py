@@ -52,10 +52,11 @@ VAGUE_COUNT = re.compile(
 SINGULAR = re.compile(rf"\ban? (?:\S+ ){{0,2}}{_FAILURE}\b(?! (?:reason|component))")
 PLURAL = re.compile(rf"\b{_FAILURE}s\b")
 
-REQUEST = re.compile(
-    r"\?|\b(?:identif|determin|pinpoint|find|locat|ascertain|establish|unknown|undetermined|unclear)"
+_ASKING = (
+    r"\b(?:identif|determin|pinpoint|find|locat|ascertain|establish|unknown|undetermined|unclear)"
     r"|\b(?:name|give|tell|report|state|provide|explain|say|list|need|work out|figure out)\b"
 )
+REQUEST = re.compile(rf"\?|{_ASKING}")
 DECLINED = re.compile(
     r"\b(?:(?:do not|don't|need not|no need to) (?:need|report|give|identify|name|include)|not the)"
     r"\b[^.;?]*|\b(?:the|its) (?:\w+ ){1,4}(?:is|are) (?:already known|not (?:needed|required))"
@@ -63,10 +64,10 @@ DECLINED = re.compile(
 MENTIONS: dict[Element, re.Pattern[str]] = {
     "time": re.compile(
         r"\b(?:date ?times?|timestamps?|onsets?|moments?)\b"
-        r"|\b(?:occurrence|start|exact|precise|specific|what|the|its|their|cause) times?\b"
+        r"|\b(?:occurrence|start|exact|precise|specific|what|(?<!at )the|its|their|cause) times?\b"
         r"(?![ -](?:range|window|frame|period|span|interval|zone))"
         r"|\btimes?(?:,| and) (?:the )?(?:component|reason)|(?:component|reason)(?:,|,? and) time\b"
-        r"|(?:^|\b(?:and|out|me|us|say|identify|determine|pinpoint|exactly) |[,:] )when\b"
+        rf"|(?:^|[,:] |(?:{_ASKING})\w* |\b(?:and|out|me|us|know|exactly) )when\b"
     ),
     "component": re.compile(
         r"\b(?:components?|culprits?)\b|\bwhere\b(?= (?:did|it|the (?:fault|failure)|and))"

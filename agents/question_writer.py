@@ -1,0 +1,27 @@
+"""Words a benchmark question. It is told what to ask for, and never the answer."""
+
+from collections.abc import Sequence
+
+from agents.client import ModelClient
+from agents.errors import InvalidReply
+from agents.exchange import Message
+from agents.prompting import render
+
+
+def word_question(
+    client: ModelClient,
+    facts: Sequence[str],
+    unknowns: Sequence[str],
+    rejected: Sequence[tuple[str, str]],
+) -> str | None:
+    """`rejected` pairs earlier wordings with the objection to each. None means no usable reply."""
+    messages: list[Message] = [
+        ("system", render("question_writer_system.j2")),
+        ("user", render("question_writer_task.j2", facts=facts, unknowns=unknowns)),
+    ]
+    for wording, objection in rejected:
+        messages += [("assistant", wording), ("user", render("client_retry.j2", problem=objection))]
+    try:
+        return client.text(messages, name="question_writer")
+    except InvalidReply:
+        return None

@@ -1,0 +1,1 @@
+"""OpenRCA's one-prompt sampling baselines, and the floor."""
