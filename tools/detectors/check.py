@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from tools.detectors.comparison import Comparison, compare, fit_quantile, split_baseline
+from tools.detectors.baseline import split_baseline
+from tools.detectors.comparison import Comparison, compare
 from tools.detectors.frames import traces_from_frame
 from tools.detectors.traces import TraceSet
 
@@ -18,8 +19,8 @@ def quick_check(
     """Raises `TooFewTraces` if there is too little to learn from, or nothing to score."""
     baseline = split_baseline(_uncut(traces_from_frame(baseline_spans, services)))
     window = _uncut(traces_from_frame(window_spans, services))
-    detector = fit_quantile(baseline)
-    return compare(detector, detector, baseline.held_out, window)
+    detector = baseline.fit_quantile()
+    return compare(detector, detector, baseline, window)
 
 
 def _uncut(traces: TraceSet) -> TraceSet:

@@ -9,14 +9,12 @@ import numpy as np
 from pydantic import AwareDatetime, BaseModel, Field
 from scipy.special import betainc
 
+from tools.detectors.baseline import Baseline
 from tools.detectors.contract import Detector, TooFewTraces
 from tools.detectors.quantile import Quantile
 from tools.detectors.scores import Scores
 from tools.detectors.traces import TraceSet
 
-MINIMUM_BASELINE = 30
-# Unlabelled baselines hold other faults, and a stricter threshold would be set by those.
-FALSE_ALARM_RATE = 0.05
 SIGNIFICANT = 0.01
 SHOWN_CARRIERS = 5
 SHOWN_EXAMPLES = 3
@@ -78,12 +76,6 @@ class Comparison(BaseModel):
         return "\n".join(lines + self.notes)
 
 
-class Baseline(NamedTuple):
-    training: TraceSet
-    validation: TraceSet
-    held_out: TraceSet
-
-
 class Blame(NamedTuple):
     service: str
     operation: str
@@ -91,48 +83,35 @@ class Blame(NamedTuple):
     kind: Literal["latency", "structure"]
 
 
-def split_baseline(traces: TraceSet) -> Baseline:
-    """Half, a quarter and a quarter, drawn at random so that periodic traffic reaches each."""
-    if len(traces) < MINIMUM_BASELINE:
-        raise TooFewTraces(
-            f"only {len(traces)} traces lie outside the window, and {MINIMUM_BASELINE} are needed "
-            "to learn what is normal"
-        )
-    part = np.random.default_rng(0).permutation(len(traces)) % 4
-    return Baseline(traces.take(part < 2), traces.take(part == 2), traces.take(part == 3))
-
-
-def fit_quantile(baseline: Baseline) -> Quantile:
-    detector = Quantile(false_alarm_rate=FALSE_ALARM_RATE)
-    return detector.fit(baseline.training, validation=baseline.validation)
-
-
 def compare(
-    detector: Detector[Any], quantile: Quantile, baseline: TraceSet, window: TraceSet
+    detector: Detector[Any], quantile: Quantile, baseline: Baseline, window: TraceSet
 ) -> Comparison:
     """`quantile` places the blame in the traces where `detector` cannot."""
     if not window:
         raise TooFewTraces("no trace starts in the window")
-    before, during = detector.score(baseline), detector.score(window)
-    usual = _blame(baseline, before, quantile)
+    normal = baseline.held_out
+    before, during = detector.score(normal), detector.score(window)
+    usual = _blame(normal, before, quantile)
     details = _details(window, during, quantile)
     carriers = [
-        _carrier(window, blame, rows, len(usual.get(blame, ())), len(baseline), details)
+        _carrier(window, blame, rows, len(usual.get(blame, ())), len(normal), details)
         for blame, rows in _blame(window, during, quantile).items()
     ]
     carriers.sort(key=lambda carrier: (carrier.p_value, -carrier.traces))
     flagged, usually = int(during.anomalous.sum()), int(before.anomalous.sum())
     worst = np.argsort(-during.traces, kind="stable")[: min(flagged, SHOWN_EXAMPLES)]
     notes = list(detector.notes)
+    if baseline.disturbed:
+        notes.append(f"{baseline.disturbed} baseline traces were left out: they show other faults.")
     if flagged and during.spans is None:
         notes.append(f"{detector.name} scores whole traces; Quantile placed the blame within them.")
     return Comparison(
         detector=detector.name,
         window_traces=len(window),
         window_share=flagged / len(window),
-        baseline_traces=len(baseline),
-        baseline_share=usually / len(baseline),
-        p_value=_p_value(flagged, len(window), usually, len(baseline)),
+        baseline_traces=len(normal),
+        baseline_share=usually / len(normal),
+        p_value=_p_value(flagged, len(window), usually, len(normal)),
         carriers=[c for c in carriers if c.p_value < SIGNIFICANT][:SHOWN_CARRIERS],
         examples=window.trace_ids[worst].tolist(),
         notes=notes,

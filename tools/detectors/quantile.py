@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from tools.detectors.arrays import Array, best_rows, distinct, group_quantiles, look_up, pair_keys
+from tools.detectors.arrays import Array, best_rows, distinct, group_quantiles, look_up
 from tools.detectors.contract import Detector, Settings, Training
 from tools.detectors.path_sets import Difference, KnownSets, remember_sets
 from tools.detectors.scores import Measures
@@ -101,27 +101,11 @@ def _observations(traces: TraceSet, scale: Scale) -> tuple[Array, dict[str, Arra
     if scale == "log_duration":
         groupings = {"path": traces.path_key, "edge": traces.edge_key, "operation": operation}
         return np.log1p(traces.duration), groupings
-    callee = np.where(traces.callee < 0, np.uint64(0), traces.service_key[traces.callee])
-    return traces.self_time, {"call": pair_keys(operation, callee), "operation": operation}
+    return traces.self_time, {"call": traces.call_key, "operation": operation}
 
 
 def _greatest_excess(traces: TraceSet, excess: Array, scores: Array) -> Array:
-    """In each trace, the abnormal span with the most excess self time.
-
-    Some instrumentation records a wrapper as the sibling of the call that it wraps. Its self time
-    then repeats the call's whole duration, so it is blamed only if nothing else is abnormal.
-    """
-    rows = traces.siblings
-    wrapper = np.zeros(len(excess), dtype=bool)
-    for one, other in ((rows[:-1], rows[1:]), (rows[1:], rows[:-1])):
-        end = np.minimum(*(traces.start[side] + traces.duration[side] for side in (one, other)))
-        shared = end - np.maximum(traces.start[one], traces.start[other])
-        wrapper[one] |= (
-            (traces.parent[one] == traces.parent[other])
-            & (traces.child_count[one] == 0)
-            & (traces.child_count[other] > 0)
-            & (shared >= 0.8 * np.maximum(traces.duration[one], traces.duration[other]))
-        )
+    """In each trace, the abnormal span with the most excess self time."""
     highest = traces.reduce(np.maximum, scores)[traces.tree]
     abnormal = scores >= np.minimum(np.minimum(highest / 2, highest), 1)
-    return best_rows(traces.tree, len(traces), abnormal, [~wrapper, excess])
+    return best_rows(traces.tree, len(traces), abnormal, [~traces.wrapper, excess])

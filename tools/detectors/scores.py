@@ -23,7 +23,7 @@ class Measures:
     """A detector's raw output."""
 
     traces: Mapping[AnomalyType, Array]  # `total`, or `latency` and `structure`, or `latency`
-    unseen: Array  # for each span: whether it lies outside the detector's vocabulary
+    unseen: Array  # for each span: whether training showed nothing like it
     spans: Array | None = None
     culprit: Array | None = None  # for each trace: the row to blame, or -1
     structure_culprit: Array | None = None  # the same, if it is the structure that is abnormal
@@ -91,4 +91,4 @@ def deepest_marked(traces: TraceSet, scores: Array, marked: Array | None = None)
     if marked is None:
         highest = traces.reduce(np.maximum, scores)[traces.tree]
         marked = scores >= np.minimum(highest / 4, highest)
-    return best_rows(traces.tree, len(traces), marked, [traces.depth, scores])
+    return best_rows(traces.tree, len(traces), marked, [~traces.wrapper, traces.depth, scores])

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tools.detectors.arrays import Array, best_rows
+from tools.detectors.arrays import Array, best_rows, pair_keys
 from tools.detectors.forest import Forest
 from tools.detectors.merged import MergedTrees, merge
 
@@ -58,6 +59,13 @@ class TraceSet(Forest):
             component=self.component[rows],
         )
 
+    def digest(self) -> str:
+        """Equal for sets from which a detector would learn the same."""
+        digest = blake2b(digest_size=16)
+        for column in (self.parent, self.operation_key, self.status, self.start, self.duration):
+            digest.update(column.tobytes())
+        return digest.hexdigest()
+
     @cached_property
     def merged(self) -> MergedTrees:
         return merge(self)
@@ -98,3 +106,29 @@ class TraceSet(Forest):
         """The row of each span's longest child in another service, or -1."""
         remote = (self.parent >= 0) & (self.service_key != self.service_key[self.parent])
         return best_rows(self.parent, len(self.parent), remote, [self.duration])
+
+    @cached_property
+    def call_key(self) -> Array:
+        """Names a span's operation together with the service that it calls, if any."""
+        callee = np.where(self.callee < 0, np.uint64(0), self.service_key[self.callee])
+        return pair_keys(self.operation_key, callee)
+
+    @cached_property
+    def wrapper(self) -> Array:
+        """Leaves that run for just as long as a sibling with children.
+
+        Some instrumentation records a wrapper beside the call that it wraps. It is slow whenever
+        the call is, so it is blamed last.
+        """
+        rows = self.siblings
+        wrapper = np.zeros(len(self.parent), dtype=bool)
+        for one, other in ((rows[:-1], rows[1:]), (rows[1:], rows[:-1])):
+            end = np.minimum(*(self.start[side] + self.duration[side] for side in (one, other)))
+            shared = end - np.maximum(self.start[one], self.start[other])
+            wrapper[one] |= (
+                (self.parent[one] == self.parent[other])
+                & (self.child_count[one] == 0)
+                & (self.child_count[other] > 0)
+                & (shared >= 0.8 * np.maximum(self.duration[one], self.duration[other]))
+            )
+        return wrapper
