@@ -17,6 +17,7 @@ from tools.telemetry.profile import FileOptions
 from tools.telemetry.summary import FileSummary
 from tools.telemetry.tables import database
 
+Connection = duckdb.DuckDBPyConnection
 Fraction = Callable[[float], None]
 
 
@@ -51,7 +52,8 @@ class IngestJob:
     def is_cached(self) -> bool:
         return self.cached() is not None
 
-    def run(self, report: Fraction | None = None) -> FileSummary:
+    def run(self, report: Fraction | None = None, shared: Connection | None = None) -> FileSummary:
+        """`shared` is a database to work in, since opening one costs more than a small file."""
         if summary := self.cached():
             return summary
         with _reading(self.path), self.path.open("rb"):
@@ -59,7 +61,7 @@ class IngestJob:
         try:
             self.entry.folder.parent.mkdir(parents=True, exist_ok=True)
             with self.entry.lock:
-                return self.cached() or self._build(before, report)
+                return self.cached() or self._build(before, report, shared)
         except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
             full = getattr(error, "errno", None) == errno.ENOSPC or "No space" in str(error)
             cause = "the disk is full" if full else str(error).splitlines()[0]
@@ -68,7 +70,9 @@ class IngestJob:
                 "`firstfault cache prune`, or set FIRSTFAULT_CACHE to another folder"
             ) from error
 
-    def _build(self, before: str, report: Fraction | None) -> FileSummary:
+    def _build(
+        self, before: str, report: Fraction | None, shared: Connection | None
+    ) -> FileSummary:
         # Imported here so that a run on cached files does not pay for the readers.
         from tools.telemetry.readers.reading import Reading
         from tools.telemetry.writer import convert
@@ -76,7 +80,8 @@ class IngestJob:
         with self.entry.building() as folder:
             scratch = folder / "scratch"
             scratch.mkdir()
-            with database(scratch) as connection, _reporting(connection, report):
+            opened = shared.cursor() if shared else database(scratch)
+            with opened as connection, _reporting(connection, report):
                 reading = Reading(
                     self.path, self.options, connection, scratch, self.ambiguous_names
                 )
@@ -96,7 +101,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _reporting(connection: duckdb.DuckDBPyConnection, report: Fraction | None) -> Iterator[None]:
+def _reporting(connection: Connection, report: Fraction | None) -> Iterator[None]:
     """Pass on DuckDB's own estimate of how far its query has come."""
     if report is None:
         yield

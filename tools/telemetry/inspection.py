@@ -6,10 +6,11 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
+from tools.telemetry.jobs import Progress
 from tools.telemetry.overlap import SIGNALS, Disjoint, find_disjoint
 from tools.telemetry.placement import build_topology
 from tools.telemetry.schema import COLUMNS, Table
-from tools.telemetry.store import Progress, Store
+from tools.telemetry.store import Store
 from tools.telemetry.summary import FileSummary, TableSummary
 from tools.telemetry.topology import Level
 

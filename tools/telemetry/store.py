@@ -1,12 +1,9 @@
 """A set of source files, ingested on demand."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +12,7 @@ from tools.telemetry import discovery
 from tools.telemetry.cache import cache_folder
 from tools.telemetry.discovery import SourceFile
 from tools.telemetry.ingest import IngestJob
+from tools.telemetry.jobs import Ingested, Progress, run_jobs
 from tools.telemetry.overlap import find_disjoint
 from tools.telemetry.placement import build_topology
 from tools.telemetry.profile import BUILTIN, SystemProfile, load_profile, matches
@@ -22,14 +20,6 @@ from tools.telemetry.schema import COLUMNS, Table
 from tools.telemetry.summary import FileSummary
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
-
-Progress = Callable[[str, int, int], None]
-Ingested = list[tuple[IngestJob, FileSummary]]
-
-SMALL_FILE_BYTES = 1 << 20
-SMALL_FILES_AT_ONCE = 4
-# Each ingest uses every core and up to DuckDB's memory limit, so threads take turns.
-_one_ingest_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -55,13 +45,13 @@ class Store:
         ]
 
     def ingest(self, *windows: Window, progress: Progress | None = None) -> Ingested:
-        ingested = _run(self.jobs(*windows), progress)
+        ingested = run_jobs(self.jobs(*windows), progress)
         if ambiguous := _names_in_several_namespaces(summary for _, summary in ingested):
             jobs = [
                 replace(job, ambiguous_names=ambiguous & _namespaced(summary))
                 for job, summary in ingested
             ]
-            ingested = _run(jobs, progress)
+            ingested = run_jobs(jobs, progress)
         for job, summary in ingested:
             if self.is_dataset and summary.skipped and ".csv" in job.path.suffixes:
                 raise InputError(f"{job.path}: {summary.skipped}")
@@ -168,39 +158,6 @@ def _no_telemetry(skipped: Sequence[FileSummary]) -> InputError:
     causes = "; ".join(f"{summary.path}: {summary.skipped}" for summary in skipped[:3])
     more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""
     return InputError(f"found no telemetry. {causes or 'No path was given'}{more}")
-
-
-def _run(jobs: list[IngestJob], progress: Progress | None) -> Ingested:
-    summaries = {job.path: summary for job in jobs if (summary := job.cached())}
-    if missing := [job for job in jobs if job.path not in summaries]:
-        with _one_ingest_at_a_time:
-            summaries |= _ingest_all(missing, progress or (lambda name, done, total: None))
-    return [(job, summaries[job.path]) for job in jobs]
-
-
-def _ingest_all(jobs: list[IngestJob], progress: Progress) -> dict[Path, FileSummary]:
-    sizes = {job.path: job.size for job in jobs}
-    total, done, shown = sum(sizes.values()), 0, 0
-    summaries = {}
-
-    def report(path: Path, fraction: float) -> None:
-        nonlocal shown
-        shown = max(shown, done + int(sizes[path] * fraction))
-        progress(path.name, shown, total)
-
-    small = [job for job in jobs if sizes[job.path] < SMALL_FILE_BYTES]
-    with ThreadPoolExecutor(SMALL_FILES_AT_ONCE) as pool:
-        for job, summary in zip(small, pool.map(IngestJob.run, small), strict=True):
-            summaries[job.path] = summary
-            report(job.path, 1)
-            done += sizes[job.path]
-    for job in jobs:
-        if job.path not in summaries:
-            report(job.path, 0)
-            summaries[job.path] = job.run(partial(report, job.path))
-            report(job.path, 1)
-            done += sizes[job.path]
-    return summaries
 
 
 def _namespaced(summary: FileSummary) -> set[str]:

@@ -27,7 +27,8 @@ def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
             "temp_directory": spill,
         }
         with duckdb.connect(config=settings) as connection:
-            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+            connection.execute("SET enable_progress_bar = false")
             yield connection
 
 

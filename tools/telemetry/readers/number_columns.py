@@ -46,5 +46,10 @@ def number_sql(reading: Reading, text: str, decimal: str) -> str:
 
 def written_unit(column: Column, decimal: str) -> str | None:
     """The unit of values such as `12 ms`."""
-    units = {q[1] for text in column.values[:20] if (q := parse_quantity(text, decimal)) and q[1]}
+    units = {
+        q[1]
+        for text in column.values[:20]
+        if not text[-1].isdigit()
+        if (q := parse_quantity(text, decimal)) and q[1]
+    }
     return units.pop() if len(units) == 1 else None

@@ -42,6 +42,7 @@ QUANTITY = re.compile(
     r"'?(?P<sign>[-+−(]?)(?P<digits>\d[\d.,'\u2019\s]*?|[.,]\d+)(?P<power>[eE][-+]?\d+)?\s?"
     rf"(?P<unit>{'|'.join(SCALES)})(?P<rest>\s?(?:[a-zA-Z]*/s|ops|rps))?(?P<close>[-)]?)"
 )
+PLAIN = re.compile(r"-?\d+(\.\d+)?")
 FORMS = {
     "point": re.compile(r"(\d*|[1-9]\d{0,2}([,'\u2019\s]\d{2,3})*[,'\u2019\s]\d{3})(\.\d*)?"),
     "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.'\u2019\s]\d{3})+)(,\d*)?"),
@@ -69,14 +70,16 @@ def parse_quantity(text: str, decimal: str = "point") -> tuple[float, str] | Non
 
 
 def is_number(text: str) -> bool:
-    return any(parse_quantity(text, decimal) for decimal in FORMS)
+    return bool(PLAIN.fullmatch(text)) or any(parse_quantity(text, mark) for mark in FORMS)
 
 
 def decimal_votes(texts: Iterable[str]) -> dict[str, list[str]]:
     """The values that can only have a decimal `point`, only a `comma`, or `either`."""
     votes: dict[str, list[str]] = {"point": [], "comma": [], "either": []}
     for text in texts:
-        if ("," in text or "." in text) and (match := QUANTITY.fullmatch(text[:400])):
+        if PLAIN.fullmatch(text) and text[-4:-3] != ".":
+            votes["point"] += [text] if "." in text else []
+        elif ("," in text or "." in text) and (match := QUANTITY.fullmatch(text[:400])):
             fits = [name for name, form in FORMS.items() if form.fullmatch(match["digits"])]
             if fits:
                 votes[fits[0] if len(fits) == 1 else "either"].append(text)

@@ -16,7 +16,7 @@ from tools.telemetry.readers.reading import Reading
 from tools.telemetry.readers.sql import path_literal
 
 SAMPLE_ROWS = 1000
-JUDGED_VALUES = 60
+JUDGED_VALUES = 40
 BATCH_CELLS = 400_000
 MAX_FIELDS = 20_000
 

@@ -15,6 +15,7 @@ from tools.telemetry.readers.reading import NotTelemetryError, Reading
 MAX_LINE = 16 << 20
 HEAD_BYTES = 1 << 18
 HEAD_LINES = 120
+CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
@@ -74,7 +75,7 @@ def encoding_of(reading: Reading) -> str:
     if max(even, odd) > len(head) / 3 and min(even, odd) < len(head) / 20:
         return "utf-16-le" if odd > even else "utf-16-be"
     start = head[:4096]
-    if sum(byte < 9 or 13 < byte < 26 for byte in start) > len(start) / 20:
+    if len(start) - len(start.translate(None, CONTROL_BYTES)) > len(start) / 20:
         raise NotTelemetryError("a binary file")
     try:
         codecs.getincrementaldecoder("utf-8")().decode(head)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from statistics import median
 from zoneinfo import ZoneInfo
 
@@ -22,6 +23,7 @@ OTHER_MOMENTS = re.compile(r"observed|created|first|last|begin|start|ingest|^day
 AGREEMENT_SECONDS = 120
 
 
+@lru_cache(maxsize=4096)
 def _any_reading(text: str) -> int | None:
     return times.parse_micros(text, UTC, "dmy", 2024) or times.parse_micros(text, UTC, "mdy", 2024)
 
@@ -81,7 +83,7 @@ def agreed_time(reading: Reading, candidates: Sequence[Column]) -> Column:
     best, zone = rivals[0], reading.options.zone
     for other in rivals[1:]:
         gaps = []
-        for ours, theirs in list(zip(best.sample, other.sample, strict=True))[:200]:
+        for ours, theirs in list(zip(best.sample, other.sample, strict=True))[:40]:
             readings = [
                 [m for o in ("dmy", "mdy") if (m := times.parse_micros(text or "", zone, o))]
                 for text in (ours, theirs)
