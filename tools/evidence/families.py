@@ -35,7 +35,7 @@ BLAME = {
     "log_pattern": 0.35,
     "other": 0.35,
     "traffic": 0.2,
-    "trace_anomaly": 0.2,
+    "trace_anomaly": 0.1,
     "change": 0.0,
     "alert": 0.0,
 }

@@ -5,7 +5,7 @@ Order is ignored: concurrent calls and coarse log clocks make it unreliable.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,8 @@ from tools.evidence.shares import FEWEST_BASELINE_TRIALS, FEWEST_HITS, share_epi
 # A habit is broken in at most this share of the baseline's units.
 MOST_USUAL_EXCEPTIONS = 0.3
 MOST_STEPS = 150
-MOST_RULES = 12
+MOST_RULES = 20
+OCCASION_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class _Rule:
 def deviations(units: pd.DataFrame, steps: pd.DataFrame, scope: Scope) -> list[Deviation]:
     """The strongest deviation of each component in each context.
 
-    `units` has `t`, `component`, `service` and `context`; `steps` has `unit` (a label of `units`)
+    `units` has `t`, `trace`, `component`, `service` and `context`; `steps` has `unit` (a label of `units`)
     and `step`.
     """
     steps = steps[steps["unit"].isin(units.index)].drop_duplicates()
@@ -58,6 +59,7 @@ def deviations(units: pd.DataFrame, steps: pd.DataFrame, scope: Scope) -> list[D
     examples = units.drop_duplicates(["context", "shape"]).index
     steps_of = steps[steps["unit"].isin(examples)].groupby("unit")["step"].agg(list).to_dict()
 
+    requests = units.groupby("trace")["t"].min().to_numpy()
     found: dict[tuple[str, int], Deviation] = {}
     varied = units[units.groupby("context")["shape"].transform("nunique") > 1]
     for _, group in varied.groupby("context"):
@@ -69,7 +71,7 @@ def deviations(units: pd.DataFrame, steps: pd.DataFrame, scope: Scope) -> list[D
             for selected in (scope.baseline(times), scope.inside(times))
         )
         for rule in _suspect_rules(members, usual, now):
-            for deviation in _scan(group, shapes, rule, scope):
+            for deviation in _scan(group, shapes, rule, scope, requests):
                 key = (deviation.component, deviation.context)
                 if key not in found or deviation.episode.strength > found[key].episode.strength:
                     found[key] = deviation
@@ -105,14 +107,33 @@ def _suspect_rules(members: list[list[int]], usual: Floats, now: Floats) -> list
 
 
 def _scan(
-    group: pd.DataFrame, shapes: NDArray[np.int64], rule: _Rule, scope: Scope
+    group: pd.DataFrame, shapes: NDArray[np.int64], rule: _Rule, scope: Scope, requests: Floats
 ) -> Iterator[Deviation]:
     rows = group.assign(value=rule.broken[shapes])[rule.applies[shapes]]
     for signal in binned(rows, scope, "sum"):
         if episode := share_episode(signal.times, signal.values, signal.counts, scope):
             odd = rows["value"] & (rows["component"] == signal.component)
             units = rows.index[odd & episode.covers(rows["t"].to_numpy())].to_numpy()
+            broken = rows["t"][rows["value"]].to_numpy()
+            episode = replace(
+                episode, strength=episode.strength * _novelty(broken, requests, episode, scope)
+            )
             context = int(rows["context"].iloc[0])
             yield Deviation(
                 signal.component, context, rule.step, rule.given, rule.vanished, episode, units
             )
+
+
+def _novelty(broken: Floats, requests: Floats, episode: Episode, scope: Scope) -> float:
+    """How far the odd units are a new thing, given their times and those of all requests.
+
+    A branch's share also grows when the other branches get no traffic, so the units must be more
+    frequent per request too. A branch taken all through the baseline is a regular one, which
+    different input can select.
+    """
+    before = broken[scope.baseline(broken)]
+    per_request = before.size / max(int(scope.baseline(requests).sum()), 1)
+    expected = per_request * episode.covers(requests).sum()
+    excess = max(0.0, 1 - expected / max(int(episode.covers(broken).sum()), 1))
+    occasions = int((np.diff(np.sort(before)) > OCCASION_SECONDS).sum()) + (before.size > 0)
+    return float(min(1.0, excess / 0.6) * (0.5 + 0.5 / (1 + (occasions / 6) ** 2)))

@@ -43,7 +43,9 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
     wrapped = called[spans["children"].to_numpy()[tree.parents[called]] == 1]
     step[tree.parents[wrapped]] = step[wrapped]
     steps = pd.DataFrame({"unit": tree.parents, "step": step})
-    units = spans.loc[spans["whole"], ["t", "component", "service"]].assign(context=spans["key"])
+    units = spans.loc[spans["whole"], ["t", "trace", "component", "service"]].assign(
+        context=spans["key"]
+    )
     names = spans.groupby("key")[["service", "operation"]].first()
 
     def label(key: int) -> str:

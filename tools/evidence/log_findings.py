@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tools.evidence.binning import binned
+from tools.evidence.binning import count_table
 from tools.evidence.log_lines import LogLines
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
@@ -31,29 +31,25 @@ def _search(component: str) -> ToolCall:
 
 def _error_bursts(logs: LogLines) -> Iterator[Observation]:
     lines, scope = logs.lines, logs.scope
-    severe = lines[lines["severe"]]
+    times = lines["t"].to_numpy()
     # Bins in which anything logged count for everyone: some services only ever log errors.
-    ticks = lines.groupby(scope.bins(lines["t"].to_numpy()))["t"].min().to_numpy()
-    for name, errors in severe.groupby("component", observed=True):
-        own = lines.loc[lines["component"] == name, ["t", "component", "service", "severe"]]
-        silent = ticks[~np.isin(scope.bins(ticks), scope.bins(own["t"].to_numpy()))]
-        quiet = own.iloc[np.zeros(len(silent), int)].assign(t=silent, severe=False)
-        rows = pd.concat([own, quiet]).rename(columns={"severe": "value"})
-        for signal in binned(rows, scope, "sum"):
-            if episode := share_episode(signal.times, signal.values, signal.counts, scope, 0.1):
-                during = errors[episode.covers(errors["t"].to_numpy())]
-                commonest = shortened(logs.templates[during["template"].mode().iloc[0]], 100)
-                call = _search(signal.component)
-                burst = Observation(
-                    signal.component, "logs", "errors", "error lines", episode, call, "%"
-                )
-                yield replace(burst, statement=f'{burst.summary} of its log, most "{commonest}"')
+    totals = count_table(times, lines["component"], scope).clip(lower=1)
+    severe = lines[lines["severe"]]
+    errors = count_table(severe["t"].to_numpy(), severe["component"], scope)
+    errors = errors.reindex(totals.index, fill_value=0)
+    for name in map(str, errors.columns):
+        hits, trials = errors[name].to_numpy(float), totals[name].to_numpy(float)
+        if episode := share_episode(totals.index.to_numpy(float), hits, trials, scope, 0.1):
+            during = severe[(severe["component"] == name) & episode.covers(severe["t"].to_numpy())]
+            commonest = shortened(logs.templates[during["template"].mode().iloc[0]], 100)
+            burst = Observation(name, "logs", "errors", "error lines", episode, _search(name), "%")
+            yield replace(burst, statement=f'{burst.summary} of its log, most "{commonest}"')
 
 
 def _template_changes(component: str, lines: pd.DataFrame, logs: LogLines) -> Iterator[Observation]:
     scope = logs.scope
-    counts = pd.crosstab(scope.bins(lines["t"].to_numpy()), lines["template"])
-    times = scope.start + counts.index.to_numpy(float) * scope.step + 1e-3
+    counts = count_table(lines["t"].to_numpy(), lines["template"], scope)
+    times = counts.index.to_numpy(float)
     totals = counts.sum(axis=1).to_numpy(float)
     inside, baseline = scope.inside(times), scope.baseline(times)
     if not inside.any() or not baseline.any():

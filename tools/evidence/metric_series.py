@@ -62,8 +62,8 @@ def load_series(
         ).fetchnumpy()
     kinds: dict[tuple[str, str, str], Kind] = {}
     series = []
-    for component, kpi, labels, unit, seconds, values in zip(*table.values(), strict=True):
-        if (key := (kpi, labels, unit)) not in kinds:
+    for component, name, labels, unit, seconds, values in zip(*table.values(), strict=True):
+        if (key := (name, labels, unit)) not in kinds:
             kinds[key] = kind_of(*key, hints=telemetry.profile.kpi_families)
         order = np.argsort(seconds)
         times = np.asarray(seconds, float)[order] + scope.start

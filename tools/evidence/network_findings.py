@@ -68,9 +68,9 @@ def _links(calls: pd.DataFrame, scope: Scope) -> pd.DataFrame:
     return links.assign(group=links.groupby(["other", "inbound"], observed=True).ngroup())
 
 
-def _episodes(links: pd.DataFrame, scope: Scope) -> list[tuple[str, object, Episode]]:
+def _episodes(links: pd.DataFrame, scope: Scope) -> list[tuple[str, int, Episode]]:
     typical = links.groupby(["component", "group"], observed=True)["usual"].median()
-    found: list[tuple[str, object, Episode]] = []
+    found: list[tuple[str, int, Episode]] = []
     for signal in binned(links.assign(value=links["excess"]), scope, "median"):
         usual = float(typical[signal.component, signal.group])
         floor = max(JITTER_MS, usual / 4)
@@ -79,7 +79,6 @@ def _episodes(links: pd.DataFrame, scope: Scope) -> list[tuple[str, object, Epis
     stalled = links["excess"] > np.maximum(RETRANSMISSION_MS, 2 * links["usual"])
     for signal in binned(links.assign(value=stalled), scope, "sum"):
         if tail := share_episode(signal.times, signal.values, signal.counts, scope, material=0.2):
-            usual = float(typical[signal.component, signal.group])
             found.append((signal.component, signal.group, _Tail(**vars(tail))))
     return found
 
@@ -88,7 +87,7 @@ class _Tail(Episode):
     """An episode in the share of stalled calls, not in their median gap."""
 
 
-def _stall(component: str, links: pd.DataFrame, group: object, episode: Episode) -> _Stall:
+def _stall(component: str, links: pd.DataFrame, group: int, episode: Episode) -> _Stall:
     during = links[episode.covers(links["t"].to_numpy())]
     anchor = during[during["group"] == group]
     lower, upper = anchor["excess"].quantile([0.25, 0.75])
@@ -106,7 +105,7 @@ def _stall(component: str, links: pd.DataFrame, group: object, episode: Episode)
     )
     agreement = (by_link["share"] / max(by_link["share"][group], 0.01) / 0.6).clip(upper=1)
     votes = np.minimum(by_link["calls"] * by_link["share"][group], 5)
-    coverage = float((agreement * votes).sum() / max(votes.sum(), 0.01))
+    coverage = _coverage(agreement, votes, by_link["inbound"])
     affected = by_link[agreement >= 0.5]
 
     other, inbound = str(anchor["other"].iloc[0]), bool(anchor["inbound"].iloc[0])
@@ -129,7 +128,7 @@ def _stall(component: str, links: pd.DataFrame, group: object, episode: Episode)
         ToolCall(tool="call_edge", arguments={"caller": caller, "callee": callee}),
         unit="%" if is_tail else "ms",
         related=related,
-        own=coverage**2 * (1.0 if affected["inbound"].any() else 0.85),
+        own=coverage**2,
         statement=f"{measure} on {caller} → {callee}; {len(affected)} of {len(by_link)} links "
         f"of this component are affected ({listed(related)})",
     )
@@ -138,6 +137,23 @@ def _stall(component: str, links: pd.DataFrame, group: object, episode: Episode)
         observation = replace(observation, family="processing")
     reach = float(affected["share"].sum()) + 0.01 * affected["inbound"].any()
     return _Stall(observation, str(links["service"].iloc[0]), coverage, reach)
+
+
+def _coverage(
+    agreement: "pd.Series[float]", votes: "pd.Series[float]", inbound: "pd.Series[bool]"
+) -> float:
+    """How far the links agree. A fault in a proxy or on one port can spare one direction."""
+
+    def mean(chosen: "pd.Series[bool]") -> float:
+        return float((agreement * votes)[chosen].sum() / max(votes[chosen].sum(), 0.01))
+
+    outbound_links = int((~inbound).sum())
+    # One slow outgoing call says more about its callee than about the caller.
+    return max(
+        mean(inbound | ~inbound) * (1.0 if inbound.any() or outbound_links > 1 else 0.9),
+        0.95 * mean(inbound),
+        0.9 * mean(~inbound) * (outbound_links > 1),
+    )
 
 
 def _explained(stall: _Stall, stalls: list[_Stall]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tools.evidence.binning import binned, usual_by
+from tools.evidence.binning import binned, count_table, usual_by
 from tools.evidence.episodes import persistence
 from tools.evidence.levels import level_episodes
 from tools.evidence.network_findings import JITTER_MS
@@ -112,11 +112,10 @@ def _errors(tree: SpanTree) -> Iterator[Observation]:
 def _throughput(tree: SpanTree) -> Iterator[Observation]:
     """Each component's share of all requests, so that a pause in collection is no evidence."""
     scope, entries = tree.scope, _entries(tree)
-    bins = scope.bins(entries["t"].to_numpy())
-    counts = pd.crosstab(bins, entries["component"].astype(str))
+    counts = count_table(entries["t"].to_numpy(), entries["component"], scope)
     totals = counts.sum(axis=1)
     counts = counts[totals >= totals.median() / 2]
-    times = scope.start + counts.index.to_numpy(float) * scope.step + 1e-3
+    times = counts.index.to_numpy(float)
     shares = counts.div(counts.sum(axis=1), axis=0) * 100
     baseline = scope.baseline(times)
     if not baseline.any() or counts.shape[1] < 2:
