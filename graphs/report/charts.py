@@ -27,13 +27,21 @@ class Dot:
 
 
 @dataclass(frozen=True)
+class Mark:
+    at: float
+    kind: str
+    tip: str
+
+
+@dataclass(frozen=True)
 class Frame:
     """What every chart has along its time axis."""
 
     ticks: list[Tick]
     window: tuple[float, float] | None
     breaks: list[float]
-    events: list[Tick]
+    events: list[Mark]
+    """The most relevant comes first."""
 
 
 @dataclass(frozen=True)
@@ -155,16 +163,13 @@ def _frame(result: Result, times: TimeAxis, about: list[str], onset: datetime, t
         window = (start, round(end - start, 2))
     clock = Clock.of(result)
     visible = [event for event in result.events if times.covers(event.time.timestamp())]
-    events = [
-        Tick(
-            times.place(event.time.timestamp()),
-            shortened(
-                f"{clock.time(event.time)} {event.kind} {event.component}: {event.message}", 200
-            ),
-        )
-        for event in sorted(visible, key=distance)[:MOST_EVENTS]
-    ]
+    events = [_mark(event, times, clock) for event in sorted(visible, key=distance)[:MOST_EVENTS]]
     return Frame(times.ticks(ticks), window, times.breaks, events)
+
+
+def _mark(event: Event, times: TimeAxis, clock: Clock) -> Mark:
+    tip = f"{clock.time(event.time)} {event.kind} {event.component}: {event.message}"
+    return Mark(times.place(event.time.timestamp()), shortened(event.kind, 14), shortened(tip, 200))
 
 
 def _runs(points: list[Point]) -> list[list[Point]]:

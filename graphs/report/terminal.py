@@ -21,6 +21,7 @@ COLOURS: dict[Status, str] = {
 }
 MOST_EVIDENCE = 4
 MOST_SUSPECTS = 5
+LONGEST_UNBROKEN = 32
 
 
 def result_view(result: Result) -> RenderableType:
@@ -41,27 +42,41 @@ def run_view(
     results: Mapping[int, Result], scores: Mapping[int, float | None] | None = None
 ) -> RenderableType:
     """One line for each cause of each case, and a count of the outcomes."""
+    cases = {row: plain.headline(results[row]) for row in sorted(results)}
     known = {row: score for row, score in (scores or {}).items() if score is not None}
-    table = _table("Row", "Component", "Reason", "Onset", "By", *(["Score"] if known else []))
-    for row in sorted(results):
-        result = plain.headline(results[row])
-        status = Text(wording.STATUS_NAMES[result.status], COLOURS[result.status])
+    answerers = {wording.answerer(result) for result in cases.values()} - {""}
+    headings = ["Row", "Component", "Reason", "Onset"]
+    headings += ["By"] * (len(answerers) > 1) + ["Score"] * bool(known)
+    table = _table(headings, (c.component for case in cases.values() for c in case.root_causes))
+    for row, result in cases.items():
         by = Text(wording.answerer(result))
-        if result.root_causes and result.status != "answered":
-            by = Text.assemble(by, ", ", status)
-        score = [_score(known.get(row))] if known else []
-        clock = wording.Clock.of(result)
-        lines = [
-            [Text(cause.component), Text(cause.reason), Text(clock.time(cause.onset))]
-            for cause in result.root_causes
-        ] or [[status, Text(plain.shortened("".join(result.warnings[-1:]), 60), "dim"), Text()]]
-        table.add_row(str(row), *lines[0], by, *score)
-        for line in lines[1:]:
-            table.add_row("", *line)
-    counts = wording.status_counts(results.values())
+        first, *others = _lines(result)
+        first |= {"Row": Text(str(row)), "By": by, "Score": _score(known.get(row))}
+        for line in (first, *others):
+            table.add_row(*(line.get(heading) for heading in headings))
+    counts = wording.status_counts(cases.values())
     outcomes = ", ".join(f"{count} {name}" for name, count in counts.items())
-    total = wording.counted(len(results), "case") + (f": {outcomes}." if outcomes else ".")
+    total = wording.counted(len(cases), "case") + (f": {outcomes}." if outcomes else ".")
+    if len(answerers) == 1:
+        total += f" Answered by: {answerers.pop()}."
     return Group(table, Padding(Text(total), (0, 2)))
+
+
+def _lines(result: Result) -> list[dict[str, Text]]:
+    clock = wording.Clock.of(result)
+    lines = [
+        {
+            "Component": Text(c.component),
+            "Reason": Text(c.reason),
+            "Onset": Text(clock.time(c.onset)),
+        }
+        for c in result.root_causes
+    ]
+    if result.status != "answered" or not lines:
+        status = Text(wording.STATUS_NAMES[result.status], COLOURS[result.status])
+        why = Text(plain.shortened(wording.setback(result), 70), "dim")
+        lines.append({"Component": status, "Reason": why})
+    return lines
 
 
 def _verdict(result: Result) -> RenderableType:
@@ -82,19 +97,22 @@ def _verdict(result: Result) -> RenderableType:
 
 def _cause(result: Result, cause: RootCause) -> RenderableType:
     facts = ", ".join(filter(None, [cause.level, f"{cause.confidence} confidence"]))
-    rows = [("why", cause.explanation)] if cause.explanation else []
+    evidence = contents.leading(result, cause, MOST_EVIDENCE)
+    # The survey's explanation is its findings over again.
+    repeats = evidence and result.answered_by == "survey"
+    rows = [("why", cause.explanation)] if cause.explanation and not repeats else []
     if len(cause.path) > 1:
         rows.append(("path", " > ".join(cause.path)))
-    for item in contents.leading(result, cause, MOST_EVIDENCE):
-        rows.append((item.id, plain.shortened(item.text, 240)))
+    rows += [(item.id, plain.shortened(item.text, 240)) for item in evidence]
     heading = Text.assemble((cause.component, "bold"), (f" ({facts})", "dim"))
     return Padding(Group(heading, _labelled(rows, "cyan")), (1, 2, 0, 2))
 
 
 def _ranking(result: Result) -> RenderableType:
-    table, clock = _table("#", "Suspect", "Reason", "Onset", "Score"), wording.Clock.of(result)
+    shown, clock = result.ranking[:MOST_SUSPECTS], wording.Clock.of(result)
+    table = _table(["#", "Suspect", "Reason", "Onset", "Score"], (r.component for r in shown))
     blamed = {cause.component for cause in result.root_causes}
-    for place, ranked in enumerate(result.ranking[:MOST_SUSPECTS], 1):
+    for place, ranked in enumerate(shown, 1):
         cells = (str(place), ranked.component, ranked.reason, clock.time(ranked.onset))
         style = "bold" if ranked.component in blamed else ""
         table.add_row(*map(Text, cells), f"{ranked.score:.1f}", style=style)
@@ -107,11 +125,14 @@ def _score(score: float | None) -> Text:
     return Text(f"{score:.2f}", "green" if score == 1 else "yellow" if score else "red")
 
 
-def _table(*headings: str) -> Table:
+def _table(headings: list[str], names: Iterable[str]) -> Table:
+    """The second column holds `names`, and is the last to wrap."""
     table = Table(box=box.SIMPLE_HEAD)
     for heading in headings:
         numeric = heading in ("#", "Row", "Score")
         table.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+    if max(map(len, names), default=0) <= LONGEST_UNBROKEN:
+        table.columns[1].no_wrap = True
     return table
 
 

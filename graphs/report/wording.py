@@ -24,6 +24,7 @@ _WITHOUT_CAUSE: dict[Status, str] = {
     "no_telemetry": "No telemetry covers this window.",
     "failed": "The investigation failed before it reached an answer.",
 }
+_SETBACKS = ("Stopped early", "The case failed", "There is no answer")
 _SUFFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
@@ -115,6 +116,14 @@ def attribution(result: Result) -> str:
         credit = "Answered by the survey; no model took part."
     checked = "Its citations passed the verifier." if result.verified else "It is not verified."
     return f"{credit} {checked}"
+
+
+def setback(result: Result) -> str:
+    """Why a case was cut short or failed. Warnings about the data may come before that one."""
+    if result.status not in ("incomplete", "failed"):
+        return ""
+    causes = (warning for warning in result.warnings if warning.startswith(_SETBACKS))
+    return next(causes, "".join(result.warnings[:1]))
 
 
 def baseline_text(result: Result) -> str:

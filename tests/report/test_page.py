@@ -64,6 +64,7 @@ def test_the_verdict_comes_first_and_every_part_follows(show):
     for section, text in expected.items():
         assert text in page.inner_text(f"#{section}")
     assert "It is calm." in page.inner_text("#alternatives")
+    assert "3 rows were malformed." in page.inner_text("header")
 
 
 def test_window_onset_and_event_stand_at_their_times(show):
@@ -78,7 +79,7 @@ def test_window_onset_and_event_stand_at_their_times(show):
 
     drawn = [minute(x) for x in (window["left"], window["right"], onset["left"], event["left"])]
     assert drawn == pytest.approx([0, 30, 12, 9], abs=0.3)
-    assert "onset 09:42:00" in chart.text_content()
+    assert {"onset 09:42:00", "deploy"} <= set(chart.locator("text").all_text_contents())
 
 
 def test_a_citation_leads_to_its_evidence_even_when_folded(show):

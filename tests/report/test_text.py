@@ -98,10 +98,20 @@ def test_the_closing_table_has_a_line_for_each_cause():
     two = full_result(root_causes=with_cause() + with_cause(component="web"))
     text = printed(run_view({4: Result(status="no_telemetry"), 2: two}, {2: 0.5, 4: None}))
     rows = [line.split() for line in text.splitlines() if line.strip()][2:]
-    assert rows[0] == ["2", "db", "CPU", "load", "09:42:00", "some-model", "0.50"]
+    assert rows[0] == ["2", "db", "CPU", "load", "09:42:00", "0.50"]
     assert rows[1][0] == "web"
     assert rows[2] == ["4", "no", "telemetry"]
-    assert "2 cases: 1 answered, 1 no telemetry." in text
+    assert "2 cases: 1 answered, 1 no telemetry. Answered by: some-model." in text
+
+
+def test_the_closing_table_tells_apart_who_answered_and_what_was_cut_short():
+    cut = full_result(
+        status="incomplete", answered_by="survey", warnings=["A gap.", "Stopped early."]
+    )
+    text = printed(run_view({0: full_result(), 1: cut}))
+    rows = [line.split() for line in text.splitlines() if line.strip()][2:]
+    assert [rows[0][-1], rows[1][-1]] == ["some-model", "survey"]
+    assert rows[2] == ["incomplete", "Stopped", "early."]
 
 
 def test_the_summary_keeps_its_shape_whatever_the_text(tmp_path):
