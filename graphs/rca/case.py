@@ -15,6 +15,16 @@ if TYPE_CHECKING:
 
 __all__ = ["Case", "modules_for", "preview_case", "run_case"]
 
+GRAPH_MODULES = ("graphs.rca.graph", "graphs.rca.session", "langchain_core.tracers.context")
+MODEL_MODULES = (
+    "agents.endpoint",
+    "graphs.rca.checkpoints",
+    "httpcore2",
+    "openai.resources.chat",
+    "sandbox.local",
+    "tools.toolbox",
+)
+
 
 def run_case(
     store: "Store",
@@ -52,5 +62,4 @@ def preview_case(store: "Store", case: Case, settings: Settings) -> str:
 
 def modules_for(settings: Settings) -> tuple[str, ...]:
     """What a parent process can import once, so that its workers need not."""
-    with_model = ("agents.endpoint", "graphs.rca.checkpoints", "sandbox.local", "tools.toolbox")
-    return ("graphs.rca.graph", "graphs.rca.session", *(with_model if settings.controller else ()))
+    return GRAPH_MODULES + (MODEL_MODULES if settings.controller else ())

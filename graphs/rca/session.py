@@ -72,7 +72,7 @@ def _config(bench: Workbench) -> RunnableConfig:
 
 
 def _resume(graph: Graph, bench: Workbench, config: RunnableConfig) -> State | None:
-    """The last state before the case was cut off, with `bench` and `config` set to go on from it."""
+    """The last state before the case was cut off. Sets `bench` and `config` to go on from it."""
     for snapshot in graph.get_state_history(config):
         state = State(**snapshot.values)
         if state.stop is None and state.window and state.data_digest and snapshot.next:
@@ -100,8 +100,9 @@ def _run(
     try:
         for values in graph.stream(start, config, context=bench, stream_mode="values", **options):
             seen, state = len(state.steps), State(**values)
-            for step in state.steps[seen:] if on_step else []:
-                on_step(step)
+            if on_step:
+                for step in state.steps[seen:]:
+                    on_step(step)
     except (InputError, DryRun):
         raise
     except Exception as error:

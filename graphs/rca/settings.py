@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from agents.prompting import prompt_digest
 from agents.settings import ModelSettings, Options, gather, load_model, validated
+from tools.errors import InputError
 
 Strategy = Literal["evidence", "classic"]
 PROMPTS = ("controller*", "executor*", "classic*", "client*", "reader*", "quoted_data.j2")
@@ -68,6 +69,14 @@ class Settings(Options):
         return described
 
 
+NAMES = {
+    *(prefix + name for name in ModelSettings.model_fields for prefix in ("", "executor_")),
+    *Budget.model_fields,
+    *Settings.model_fields.keys() - {"controller", "executor", "budget"},
+    "api_config",
+}
+
+
 def _executor(controller: ModelSettings, given: dict[str, Any]) -> ModelSettings | None:
     """The controller's settings, but for what is given for the executor."""
     own = gather(ModelSettings, given, "executor_")
@@ -83,6 +92,8 @@ def _executor(controller: ModelSettings, given: dict[str, Any]) -> ModelSettings
 
 def load_settings(**given: Any) -> Settings:
     """Settings from keywords named like the flags, then the environment, then `.env`."""
+    if unknown := sorted(given.keys() - NAMES):
+        raise InputError(f"there is no setting {unknown[0]!r}; see the flags of `firstfault rca`")
     controller = load_model(**given)
     values = gather(Settings, given) | {
         "controller": controller,
@@ -93,4 +104,4 @@ def load_settings(**given: Any) -> Settings:
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
-    return load_settings(**vars(arguments))
+    return load_settings(**{k: v for k, v in vars(arguments).items() if k in NAMES})

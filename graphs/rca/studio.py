@@ -6,15 +6,13 @@ from langgraph.graph import START, StateGraph
 from pydantic import BaseModel, Field
 
 from graphs.rca.graph import graph as investigation
+from graphs.rca.incident_window import Clock
 from graphs.rca.result import Result
 from graphs.rca.session import investigate
 from graphs.rca.settings import load_settings
 from graphs.rca.state import Case
-from graphs.rca.times import parse_time
 from graphs.rca.workbench import Workbench
-from tools.errors import InputError
 from tools.telemetry.store import open_dataset, open_files
-from tools.telemetry.window import Window
 
 
 class Request(BaseModel):
@@ -33,12 +31,7 @@ class Visit(Request):
 def run(state: Request) -> dict[str, Result]:
     path = Path(state.path)
     store = open_dataset(path) if (path / "telemetry").is_dir() else open_files([path])
-    window = None
-    if state.start or state.end:
-        start, end = (parse_time(text, store.profile.zone) for text in (state.start, state.end))
-        if end <= start:
-            raise InputError("the end must come after the start")
-        window = Window(start=start, end=end)
+    window = Clock(store.profile).window(state.start or None, state.end or None, None)
     case = Case(question=state.question, window=window, symptom=state.symptom, dataset=path.name)
     bench = Workbench(store, case, load_settings(model=state.model or None))
     # Studio shows the inner graph's nodes because this function names it.

@@ -15,14 +15,10 @@ from tools.telemetry.topology import Topology
 
 # Sampling is sparse, so the first abnormal sample can trail a fault by minutes.
 ONSET_SLACK = timedelta(minutes=5)
-# The layout of a system is no sign that anything in it failed.
-DESCRIPTIVE_TOOLS = ("topology",)
 
 
 def concerns(evidence: Evidence, component: str, topology: Topology) -> bool:
     """Whether it is about the component, its pods or its service. A sibling pod does not count."""
-    if evidence.call and evidence.kind == "tool" and evidence.call.tool in DESCRIPTIVE_TOOLS:
-        return False
     names = {*topology.members(component), *topology.pods_on(component)}
     return not {*names, topology.service_of(component)}.isdisjoint(evidence.components)
 

@@ -1,7 +1,8 @@
-"""All that an investigation works with and a checkpoint cannot hold. Each part is made on demand."""
+"""What an investigation works with and a checkpoint cannot hold, each part made on demand."""
 
 import hashlib
 import threading
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,8 @@ from graphs.rca.state import Case, State
 from graphs.rca.upload import export_periods, periods
 from graphs.rca.verifier import Verifier
 from sandbox.preamble import LOADERS_GUIDE
+from tools.evidence.allowed import allowed_components, allowed_reasons
 from tools.evidence.briefing import brief
-from tools.evidence.reasons import GENERAL_REASONS
 from tools.evidence.records import Survey
 from tools.evidence.survey import survey
 from tools.telemetry.store import Store
@@ -35,18 +36,22 @@ SURVEY_SECONDS = 30
 CATALOGUE_TOKENS = 2000
 
 
+@dataclass(eq=False)
 class Workbench:
-    telemetry: Telemetry
-    window: Window
-    failures: int | None
+    """The telemetry, the window and the survey exist once `prepare` has run."""
 
-    def __init__(
-        self, store: Store, case: Case, settings: Settings, cancel: threading.Event | None = None
-    ) -> None:
-        self.store, self.case, self.settings = store, case, settings
-        budget = settings.budget
+    store: Store
+    case: Case
+    settings: Settings
+    cancel: threading.Event | None = None
+
+    def __post_init__(self) -> None:
+        settings, budget = self.settings, self.settings.budget
         self.meter = Meter(
-            seconds=budget.timeout, tokens=budget.max_tokens, cost=budget.max_cost, cancel=cancel
+            seconds=budget.timeout,
+            tokens=budget.max_tokens,
+            cost=budget.max_cost,
+            cancel=self.cancel,
         )
         models = {"controller": settings.controller, "executor": settings.executor}
         self.clients = {role: ModelClient(m, self.meter) for role, m in models.items() if m}
@@ -101,8 +106,10 @@ class Workbench:
         if self.survey:
             components, reasons = self.survey.allowed_components, self.survey.allowed_reasons
         else:
-            components = profile.components or list(topology.levels)
-            reasons = profile.reasons or list(GENERAL_REASONS.values())
+            components, reasons = (
+                allowed_components(self.telemetry),
+                allowed_reasons(self.telemetry),
+            )
         excluded = {name for component in self.case.exclude for name in topology.members(component)}
         return Task(
             question=self.case.question,

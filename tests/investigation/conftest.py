@@ -3,6 +3,7 @@ import pytest
 from sandbox.isolation import choose_isolation
 from sandbox.protocol import SandboxUnavailable
 from tests.investigation.shop import write_shop
+from tools.evidence.survey import survey
 from tools.telemetry.store import open_files
 
 
@@ -22,3 +23,21 @@ def isolation():
         return choose_isolation(allow_unisolated=False)
     except SandboxUnavailable as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def surveys():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def each_window_surveyed_once(surveys, monkeypatch):
+    """The real survey, without paying for the same one in every test."""
+
+    def remembered(telemetry, *arguments, **options):
+        key = repr((telemetry.files, arguments, options))
+        if key not in surveys:
+            surveys[key] = survey(telemetry, *arguments, **options)
+        return surveys[key]
+
+    monkeypatch.setattr("graphs.rca.workbench.survey", remembered)

@@ -1,6 +1,6 @@
 """Carries out the controller's decisions. What comes back becomes numbered evidence."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.runtime import Runtime
@@ -29,7 +29,8 @@ CLASSIC_ATTEMPTS = 2
 
 def tool(state: State, runtime: Runtime[Workbench]) -> Command[Literal["controller"]]:
     bench = runtime.context
-    assert state.decision and isinstance(action := state.decision.action, UseTool)
+    action = state.decision and state.decision.action
+    assert isinstance(action, UseTool)
     call = ToolCall(tool=action.tool, arguments=action.arguments)
     if earlier := next((e for e in state.evidence if e.call == call), None):
         heading = f"You made this call before. Its reply is {earlier.id}:"
@@ -80,7 +81,8 @@ def executor(
 ) -> Command[Literal["controller", "executor"]]:
     """One attempt. A failed cell comes back here to be repaired."""
     bench = runtime.context
-    assert state.decision and isinstance(action := state.decision.action, Delegate)
+    action = state.decision and state.decision.action
+    assert isinstance(action, Delegate)
     instruction = action.instruction
     try:
         code = shrinking(
@@ -145,7 +147,7 @@ def _report(bench: Workbench, cell: Cell) -> str:
 
 def _success(
     state: State, bench: Workbench, evidence: Evidence, step: Step, body: str, **update: object
-) -> Command[Literal["controller"]]:
+) -> Command[Any]:
     digest = f"{evidence.id} {clip(step.text, DIGEST_TOKENS)}: {clip(evidence.text, DIGEST_TOKENS)}"
     turn = turn_for(
         state, bench, heading=f"Evidence {evidence.id}:", body=body, digest=digest, new=[evidence]
@@ -156,7 +158,7 @@ def _success(
 
 def _failure(
     state: State, bench: Workbench, step: Step, heading: str, **update: object
-) -> Command[Literal["controller"]]:
+) -> Command[Any]:
     body = f"Code:\n{step.code}\nError:\n{step.output}" if step.code else step.output or ""
     digest = f"Failed: {clip(step.text, DIGEST_TOKENS)}"
     turn = turn_for(state, bench, heading=heading, body=body, digest=digest)

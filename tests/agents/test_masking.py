@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents.environment import environment
+from agents.masking import mask, mask_values, protect
+
+# Built from parts, so that no secret scanner takes this file for a leak.
+JWT = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiIxIn0", "c2lnbmF0dXJl"])
+PEM = "-----BEGIN RSA {0}-----\nMIIEow+/=\nabc\n-----END RSA {0}-----".format("PRIVATE KEY")
+
+MASKED = [
+    ("mail to ann.lee+x@mail.example.co.uk.", "mail to [email]."),
+    ("GET /u?e=ann%40example.com", "GET /u?e=[email]"),
+    ("Authorization: Bearer abcdefgh", "Authorization: Bearer [secret]"),
+    ('{"authorization": "Basic dXNlcjpwYXNz"}', '{"authorization": "[secret]"}'),
+    ("sent bearer 9f8e7d6c5b4a", "sent bearer [secret]"),
+    (f"session {JWT} expired", "session [secret] expired"),
+    ("key sk-" + "a1B2" * 8, "key [secret]"),
+    ("key sk-proj-" + "a1_B" * 8, "key [secret]"),
+    ("id AKIA" + "A1" * 8, "id [secret]"),
+    ("ghp_" + "a1" * 18, "[secret]"),
+    ("xoxb-" + "12-ab" * 4, "[secret]"),
+    (f"read {PEM}, done", "read [secret], done"),
+    ("postgres://app:p@ss@db:5432/shop", "postgres://app:[secret]@db:5432/shop"),
+    ("redis://:swordfish@cache", "redis://:[secret]@cache"),
+    ("GET /?access_token=abc&page=2", "GET /?access_token=[secret]&page=2"),
+    ("DB_PASSWORD=swordfish next", "DB_PASSWORD=[secret] next"),
+    ("password: swordfish", "password: [secret]"),
+    ('{"apiKey": "two words", "n": 1}', '{"apiKey": "[secret]", "n": 1}'),
+    (r"{\"password\":\"abc\",\"n\":1}", r"{\"password\":\"[secret]\",\"n\":1}"),
+    ("X-Api-Key: 0a1b2c3d4e5fab67", "X-Api-Key: [secret]"),
+    ("refused token 0a1b2c3d4e5fab67", "refused token [secret]"),
+    ("Cookie: sid=1; theme=dark", "Cookie: [secret]"),
+]
+KEPT = [
+    "ts-token-service-7d9f8c6b5-x2k4p rose at 2024-05-01 10:10:00",
+    "auth-token: cpu rose to 95",
+    "token: 2024-05-01T10:10:00",
+    "tokens_total=1234 prompt_tokens=5",
+    "password reset failed, token expired",
+    "bearer authentication failed.",
+    "trace 4bf92f3577b34da6a3ce929d0e0e4736",
+    "getty@tty1.service and com.shop.Cart@1a2b3c and app@sha256:abcdef and lodash@4.17.21",
+    "task-scheduler-7d9f8c6b5x2k4pabcdef sk-learn-worker-7d9f8c6b5-x2k4p",
+    "http://cart:8080/items",
+]
+
+
+@pytest.mark.parametrize(("text", "expected"), MASKED)
+def test_secrets_are_masked(text, expected):
+    assert mask(text) == expected
+
+
+@pytest.mark.parametrize("text", KEPT)
+def test_what_a_diagnosis_needs_is_kept(text):
+    assert mask(text) == text
+
+
+@given(st.lists(st.sampled_from([text for text, _ in MASKED] + KEPT)))
+def test_masking_twice_changes_nothing(lines):
+    once = mask("\n".join(lines))
+    assert mask(once) == once
+
+
+@pytest.mark.parametrize("unit", ["a", "a.", "a@", "token ", "eyJ", "://a:", 'password="\\'])
+def test_a_long_line_is_masked_to_its_end(unit):
+    assert mask(unit * 10_000 + "\nann@example.com").endswith("\n[email]")
+
+
+def test_our_own_keys_are_masked_whatever_they_look_like(monkeypatch):
+    monkeypatch.setenv("E2B_API_KEY", "plain words here")
+    environment()
+    protect("none")
+    assert mask_values({"a": ["saw plain words here", "none", 1]}) == {
+        "a": ["saw [secret]", "none", 1]
+    }

@@ -1,0 +1,76 @@
+"""Recognises keys, tokens, passwords and e-mail addresses in text.
+
+Redact before cutting or rewording a text: half a secret no longer looks like one. Every pattern
+starts at a literal or at the start of a word, so that redacting takes linear time.
+"""
+
+import re
+
+SECRET = "[secret]"
+EMAIL = "[email]"
+
+_PASSWORD = r"pass(?:word|wd|phrase)|(?<![a-z])pwd"
+_CREDENTIAL = (
+    r"secret|token|credentials?|session[_-]?id|authorization|cookie|signature"
+    r"|(?:api|access|secret|private|account|auth|license|subscription)[_-]?key"
+)
+_NAME = f"{_PASSWORD}|{_CREDENTIAL}"
+_KEY_FORMATS = (
+    r"eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*",
+    r"sk-(?:proj-|ant-|or-|live-|test-|svcacct-)[\w-]{12,}",
+    r"sk-[A-Za-z0-9]{16,}[\w-]*",
+    r"[spr]k_(?:live|test)_\w{10,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"AIza[\w-]{30,}",
+    r"(?:gh[pousr]|github_pat|hf|e2b|lsv2_[a-z]{2}|npm|gsk|whsec)_[A-Za-z0-9]{20,}\w*",
+    r"(?:xox[abeprs]|glpat)-[\w-]{10,}",
+    r"(?:SG|ya29|hvs)\.[\w.-]{20,}",
+)
+_UNMASKED = r"(?!\[(?:secret|email)\])"
+_BARE_VALUE = r"""[^\s"'&,;<>(){}\\]"""
+_RULES = [
+    (re.compile(pattern, re.ASCII), replacement)
+    for pattern, replacement in (
+        (
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,40}-----)?",
+            SECRET,
+        ),
+        (rf"(?<![\w-])(?:{'|'.join(_KEY_FORMATS)})", SECRET),
+        (r"(://[^\s/:@]{0,128}:)[^\s/]{1,256}@", rf"\1{SECRET}@"),
+        (
+            r"""(?i)(authorization\\?["']?[ \t]{0,3}[:=][ \t]{0,3}\\?["']?"""
+            r"(?:bearer|basic|token|apikey) +)[\w.~+/=-]+",
+            rf"\1{SECRET}",
+        ),
+        (r"(?i)(\bbearer +)(?=[a-z]{0,64}[\d._-][\w.-]|[a-z]{20})[\w.~+/=-]{8,}", rf"\1{SECRET}"),
+        (r"(?i)(\b(?:set-)?cookie: *)[\w.-]{1,128}=[^\r\n\"']+", rf"\1{SECRET}"),
+        (
+            rf"""(?i)((?:{_NAME})\\?["']?[ \t]{{0,3}}(?:=>|[:=])[ \t]{{0,3}}(\\?["']))"""
+            r"(?:(?!\2)(?:\\.|[^\r\n\\])){1,4096}(?=\2)",
+            rf"\1{SECRET}",
+        ),
+        (rf"(?i)((?:{_NAME})=(?!=)){_UNMASKED}{_BARE_VALUE}+", rf"\1{SECRET}"),
+        (
+            rf"""(?i)((?:{_PASSWORD})["']?(?::| =) {{0,3}}|--password ){_UNMASKED}{_BARE_VALUE}+""",
+            rf"\1{SECRET}",
+        ),
+        # After "token: " comes prose as often as a token, so the value must look like one.
+        (
+            rf"(?i)((?:{_CREDENTIAL})(?::| =)? {{0,3}}(?<=[ :=]))"
+            r"(?=[\w.+/-]{0,64}\d)(?=[\w.+/-]{0,64}[a-z]{2})[\w.+/=-]{12,}",
+            rf"\1{SECRET}",
+        ),
+        # A systemd unit such as getty@tty1.service is a component, not an address.
+        (
+            r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}"
+            r"(?!(?:service|socket|slice|scope|timer|mount|target)\b)[A-Za-z]{2,24}\b",
+            EMAIL,
+        ),
+    )
+]
+
+
+def redact(text: str) -> str:
+    for pattern, replacement in _RULES:
+        text = pattern.sub(replacement, text)
+    return text
