@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel, Field, create_model, field_validator
 
 from agents.client import ModelClient
+from agents.exchange import Message
 from agents.masking import mask, mask_values
 from agents.meter import Meter
 from agents.prompting import render
@@ -126,7 +127,7 @@ class Grader:
         return found.model_dump() if faithful else None
 
     def _ask(self, task: str, shape: type[Shape], /, **values: object) -> Shape:
-        messages = [
+        messages: list[Message] = [
             ("system", render("grader_system.j2")),
             ("user", render(f"grader_{task}.j2", **values)),
         ]

@@ -31,7 +31,7 @@ class _Failed(Exception):
     def __init__(self, reason: str, process: ProcessResult | None = None) -> None:
         super().__init__(reason)
         said = process and (process.stderr.strip() or process.stdout.strip())
-        self.details = {"output": said[-2000:]} if said else {}
+        self.details: dict[str, Any] = {"output": said[-2000:]} if said else {}
 
     def as_score(self) -> Score:
         return single_score(0, str(self), self.details)

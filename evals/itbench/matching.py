@@ -15,12 +15,13 @@ from evals.itbench.names import (
 from evals.itbench.truth import Group, Incident
 
 _SOME_POD = "-5d8f7c9b64-x2x7k"
+_SOME_EXPERIMENT = "-x2x7k"
 _PATTERN_SYNTAX = re.compile(r"\[[^\]]*\]|\{[^}]*\}|\\[a-zA-Z]|\(\?\w*:?|[\\.*+?^$()]")
 _CLUSTER_WIDE = frozenset({"namespace", "node", "persistentvolume"})
 
 
 def match_entity(text: str, incident: Incident) -> list[Group] | None:
-    """The groups that `text` names; None when code cannot read it."""
+    """The groups that `text` names, those of its own kind first; None when code cannot read it."""
     name = read_name(text)
     components = [group for group in incident.groups if not group.kind]
     if exact := [group for group in components if _is_component(text, name, group)]:
@@ -31,6 +32,7 @@ def match_entity(text: str, incident: Incident) -> list[Group] | None:
     direct = [
         group for group in _closest(name, groups) if _kinds_agree(name, canonical_kind(group.kind))
     ]
+    direct.sort(key=lambda group: canonical_kind(group.kind) != name.kind)
     return _prefer_named(name, direct) or [g for g in groups if _is_quota_pair(name, g)]
 
 
@@ -71,8 +73,13 @@ def _closest(name: Name, groups: Iterable[Group]) -> list[Group]:
     def specificity(group: Group) -> tuple[int, bool]:
         return len(stem_of(group)), is_application(group)
 
-    best = max(map(specificity, fitting), default=None)
-    return [group for group in fitting if specificity(group) == best]
+    def rivals(group: Group) -> list[Group]:
+        """A schedule and its experiment do not compete: one name stands for both."""
+        if not name.kind or is_application(group):
+            return fitting
+        return [other for other in fitting if other.kind == group.kind]
+
+    return [g for g in fitting if specificity(g) == max(map(specificity, rivals(g)))]
 
 
 def _is_related(name: Name, group: Group) -> bool:
@@ -96,6 +103,7 @@ def _kinds_agree(name: Name, kind: str) -> bool:
     return len(kinds) == 1 or kinds <= WORKLOADS or spawned
 
 
+@lru_cache(maxsize=65536)
 def _fits(name: Name, group: Group) -> bool:
     if group.name and _fits_literal(name, _literal(group)):
         return True
@@ -120,7 +128,9 @@ def _fits_filter(name: Name, group: Group, pattern: str) -> bool:
         )
     if canonical_kind(group.kind) in _CLUSTER_WIDE:
         return regex.fullmatch(name.name) is not None
-    spellings = {name.name, name.owner, name.name + "-x2x7k" * (name.kind == "schedule")}
+    spellings = {name.name, name.owner}
+    if name.kind.endswith(("schedule", "chaos")):
+        spellings.add(name.owner + _SOME_EXPERIMENT)
     return any(
         regex.match(text, word.start())
         for text in spellings

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from evals.itbench.export import UNKNOWN_NAMESPACE
 
@@ -50,11 +50,11 @@ class Name:
     kind: str = ""
     namespace: str = ""
 
-    @property
+    @cached_property
     def owner(self) -> str:
         """The workload or schedule that this object was generated from, or else its own name."""
         if self.kind.endswith("chaos"):
-            return re.sub(r"-[a-z\d]{5}$", "", self.name)
+            return re.sub(rf"(?=-\w{{5}}$){_SEGMENT}$", "", self.name)
         return _SUFFIX.sub("", self.name) if self.kind in ("", "pod", "replicaset") else self.name
 
 
@@ -63,6 +63,7 @@ def is_instance_suffix(text: str) -> bool:
     return _INSTANCE.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=1024)
 def canonical_kind(text: str) -> str:
     """`Deployments`, `deploy` and `deployment.apps` are all `deployment`."""
     kind = re.sub(r"[\s_-]", "", text.casefold().partition(".")[0])

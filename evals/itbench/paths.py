@@ -1,5 +1,6 @@
 """Propagation graphs over components, and their flattening into paths."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ def component_of(group: Group) -> str:
     return group.id
 
 
+def subject_of_id(group_id: str) -> str:
+    """`cart` from `cart-pod-1`. Of a group that no one defined, only its id is known."""
+    return re.sub(r"(-pod|-service|-deployment)?(-\d+)?$", "", group_id.casefold(), count=1)
+
+
 @dataclass(frozen=True)
 class TruePath:
     """G, and the component of every group id, defined or not."""
@@ -58,7 +64,9 @@ class TruePath:
 
     @classmethod
     def of(cls, incident: Incident) -> "TruePath":
-        components = {end: end for edge in incident.edges for end in (edge.source, edge.target)}
+        applications = {stem_of(g): component_of(g) for g in incident.groups if is_application(g)}
+        ends = (end for edge in incident.edges for end in (edge.source, edge.target))
+        components = {end: applications.get(subject_of_id(end), end) for end in ends}
         components |= {group.id: component_of(group) for group in reversed(incident.groups)}
         links = {(components[edge.source], components[edge.target]) for edge in incident.edges}
         named = {node for link in links for node in link}

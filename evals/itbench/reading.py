@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from evals.itbench.answers import Answer, Entity
-from evals.itbench.matching import match_application, match_entity
+from evals.itbench.matching import match_application, match_entity, stem_of
 from evals.itbench.metrics import nearest
 from evals.itbench.names import APPLICATION_KINDS, read_name
-from evals.itbench.paths import TruePath, flatten
+from evals.itbench.paths import TruePath, flatten, subject_of_id
 from evals.itbench.truth import Incident
 
 Mappings = Mapping[str, str | None]
@@ -55,7 +55,7 @@ def read_against(answer: Answer, incident: Incident, mappings: Mappings | None =
     true_path = TruePath.of(incident)
     hops = {root: true_path.hops_from(root) for root in incident.roots()}
     places, unread = {}, set()
-    for text in [*(entity.name for entity in answer.predictions), *answer.path_names]:
+    for text in {*(entity.name for entity in answer.predictions), *answer.path_names}:
         matched = match_entity(text, incident)
         if matched is None and text not in mappings:
             unread.add(text)
@@ -66,9 +66,10 @@ def read_against(answer: Answer, incident: Incident, mappings: Mappings | None =
     predictions = _assign_roots(
         [Prediction(entity, places[entity.name]) for entity in answer.predictions], incident
     )
+    wildcards = {group.id for group in incident.groups if not stem_of(group)}
     for prediction in predictions:
         # Among roots that one wildcard covers, a name stands where its own root does.
-        if prediction.root in prediction.place.groups:
+        if prediction.root in wildcards and prediction.root in prediction.place.groups:
             component = true_path.components[prediction.root]
             places[prediction.entity.name] = replace(prediction.place, component=component)
     links = [
@@ -81,12 +82,15 @@ def read_against(answer: Answer, incident: Incident, mappings: Mappings | None =
 def _component(text: str, groups: list[str], incident: Incident, true_path: TruePath) -> str:
     if groups:
         components = [true_path.components[group] for group in groups]
-        return next((each for each in true_path.order if each in components), components[0])
+        return next((each for each in components if each in true_path.order), components[0])
     name = read_name(text)
     if name is None:
         return f"unmapped: {text}"
     if sibling := match_application(name, incident):
         return true_path.components[sibling.id]
+    for undefined in sorted(true_path.components.keys() - {g.id for g in incident.groups}):
+        if subject_of_id(undefined) == subject_of_id(name.owner):
+            return true_path.components[undefined]
     kind = "" if name.kind in APPLICATION_KINDS else name.kind
     return "unmapped: " + "/".join(filter(None, [name.namespace, kind, name.owner]))
 

@@ -7,9 +7,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-DEEPEST = 200
+DEEPEST = 100
+_MOST_STARTS = 300
 _ENCODINGS = 3
 
 _STRING = r'"(?:[^"\\]|\\.)*+'
@@ -34,7 +36,7 @@ class _Unreadable(Exception):
 
 
 def mend(text: str, key: str, encodings: int = _ENCODINGS) -> Mended | None:
-    """`text` if it is valid JSON, or else the first object in it that has `key`."""
+    """`text` if it is valid JSON, or else the first object in it with a list under `key`."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -57,14 +59,14 @@ def _search_escaped(text: str, key: str, encodings: int) -> Mended | None:
 
 
 def _search(text: str, key: str) -> Mended | None:
-    allowance = 8 * len(text)  # Keeps the time linear, however many false starts there are.
-    for start in re.finditer(r'\{\s*"', text):
+    allowance = 4 * len(text)  # Keeps the time linear, however false starts overlap.
+    for start in islice(re.finditer(r'\{\s*"', text), _MOST_STARTS):
         reader = _Reader(text, start.start())
         try:
             value = reader.read_value()
         except _Unreadable:
             value = {}
-        if key in value:
+        if isinstance(value.get(key), list):
             around = text[: start.start()], text[reader.position :]
             return Mended(value, tuple(dict.fromkeys([*_surroundings(*around), *reader.repairs])))
         allowance -= reader.position - start.start()
@@ -101,6 +103,7 @@ class _Reader:
         self.text = text
         self.position = position
         self.repairs: list[str] = []
+        self._ahead: tuple[str, str, int] | None = None
 
     def read_value(self, depth: int = 0) -> Any:
         kind, token = self._take()
@@ -138,6 +141,8 @@ class _Reader:
             kind, token = self._peek()
             if kind == "end":
                 self.repairs.append("cut-off ending")
+                if token != "```":
+                    self.position = len(self.text)
                 return
             if token in ("]", "}"):
                 self._take()
@@ -149,19 +154,15 @@ class _Reader:
             yield
 
     def _peek(self) -> tuple[str, str]:
-        found = self._next()
-        return str(found.lastgroup), found[0].lstrip()
+        if self._ahead is None:
+            found = _TOKEN.match(self.text, self.position)
+            if found is None:
+                raise _Unreadable
+            self._ahead = str(found.lastgroup), found[0].lstrip(), found.end()
+        return self._ahead[:2]
 
     def _take(self) -> tuple[str, str]:
         kind, token = self._peek()
-        if kind != "end":
-            self.position = self._next().end()
-        elif token != "```":
-            self.position = len(self.text)
+        if self._ahead and kind != "end":
+            self.position, self._ahead = self._ahead[2], None
         return kind, token
-
-    def _next(self) -> re.Match[str]:
-        found = _TOKEN.match(self.text, self.position)
-        if found is None:
-            raise _Unreadable
-        return found

@@ -54,8 +54,8 @@ def find_trials(root: Path, ids: Sequence[str], *, numbered: bool = True) -> Out
     if len(ids) == 1 and Trial(ids[0], "1", root).answer_file():
         return Outputs([Trial(ids[0], "1", root)], [], [])
     by_name: dict[str, list[Path]] = {}
-    for folder in subfolders(root):
-        by_name.setdefault(folder.name.casefold(), []).append(folder)
+    for each in subfolders(root):
+        by_name.setdefault(each.name.casefold(), []).append(each)
     outputs = Outputs([], [], [])
     owners: dict[Path, str] = {}
     for id in ids:

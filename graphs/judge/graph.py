@@ -22,7 +22,7 @@ from graphs.judge.loading import open_hearing
 from graphs.judge.options import Options
 from graphs.judge.outcome import Outcome
 from graphs.judge.report import build_report
-from graphs.judge.trial import miss, read_answer_text, trial_graph
+from graphs.judge.trial import TrialState, miss, read_answer_text, trial_graph
 from tools.atomic import write_atomically
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ def judge_trial(state: Docket) -> JudgeState:
         text, key = _inputs(hearing, trial)
         if saved := hearing.journal.get("trial", key):
             return {"outcomes": [replace(Outcome(**saved), reused=True)]}
-        given = {"hearing": hearing, "grader": grader, "trial": trial, "text": text}
+        given = TrialState(hearing=hearing, grader=grader, trial=trial, text=text)
         outcome = trial_graph.invoke(given)["outcome"]
     except BadAnswer as problem:
         outcome = miss(hearing, trial, "bad_run", f"bad run: {problem}")
