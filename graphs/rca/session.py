@@ -95,7 +95,7 @@ def _resume(graph: Graph, bench: Workbench, config: RunnableConfig) -> State | N
 def _run(
     graph: Graph, bench: Workbench, state: State, config: RunnableConfig, on_step: OnStep
 ) -> Result:
-    start = None if state.data_digest else state
+    start: Any = None if state.data_digest else {"question": state.question}
     options: dict[str, Any] = {"durability": "sync"} if graph.checkpointer else {}
     try:
         for values in graph.stream(start, config, context=bench, stream_mode="values", **options):

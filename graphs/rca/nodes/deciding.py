@@ -8,7 +8,7 @@ from langgraph.types import Command
 
 from agents.client import count_tokens
 from agents.decisions import Decision, Delegate, UseTool
-from agents.errors import ContextOverflow
+from agents.errors import ContextOverflow, InvalidReply
 from agents.history import Turn
 from agents.masking import mask, mask_model
 from agents.prompting import render
@@ -18,7 +18,7 @@ from graphs.rca.verifier import concerns
 from graphs.rca.workbench import Workbench
 
 Value = TypeVar("Value")
-Next = Literal["tool", "executor", "verifier"]
+Next = Literal["tool", "executor", "verifier", "answer"]
 
 SHRINK = 0.6
 SMALLEST_ROOM = 1200
@@ -28,16 +28,22 @@ RESERVE_STEPS = 2.5
 
 def controller(state: State, runtime: Runtime[Workbench]) -> Command[Next]:
     bench = runtime.context
+    condensed, closing = state.condensed, None
 
-    def ask(room: int) -> tuple[int, Ending | None, Decision]:
+    def ask(room: int) -> Decision:
+        nonlocal condensed, closing
         condensed, messages = bench.controller.conversation(state.turns, state.condensed, room)
-        closing = state.closing or _closing(state, bench, count_tokens(messages))
-        decision = bench.controller.decide(
+        closing = _closing(state, bench, count_tokens(messages))
+        return bench.controller.decide(
             messages, closing=closing is not None, can_delegate=bench.can_delegate
         )
-        return condensed, closing, mask_model(decision)
 
-    condensed, closing, decision = shrinking(bench, "controller", ask)
+    try:
+        decision = mask_model(shrinking(bench, "controller", ask))
+    except InvalidReply:
+        if closing is None:
+            raise
+        return Command(goto="answer", update={"stop": closing})
     routes: dict[str, Next] = {"tool": "tool", "executor": "executor", "answer": "verifier"}
     update = {
         "decision": decision,
