@@ -96,10 +96,14 @@ class ValueAxis:
         power = 10.0 ** math.floor(math.log10(rough))
         self.step = next(power * n for n in (1, 2, 5, 10) if power * n >= rough * 0.8)
         self.first, self.last = math.floor(low / self.step), math.ceil(high / self.step)
+        self.top = float(self.last)
+        # A peak just over a line does not deserve a whole further step.
+        if self.last - high / self.step > 0.6 and self.last - self.first > 2:
+            self.last, self.top = self.last - 1, high / self.step
 
     def place(self, value: float) -> float:
         """From the top."""
-        return round(100 * (self.last - value / self.step) / (self.last - self.first), 2)
+        return round(100 * (self.top - value / self.step) / (self.top - self.first), 2)
 
     def ticks(self) -> list[Tick]:
         digits = max(3, len(str(max(abs(self.first), abs(self.last)))) + 1)

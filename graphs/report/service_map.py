@@ -1,6 +1,6 @@
 """The service graph, with the way that each failure spread."""
 
-import textwrap
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
@@ -141,8 +141,15 @@ class _Drawing:
 
 
 def _wrapped(name: str, letters: int) -> list[str]:
-    """A single word may run over, since names are not broken in the middle without need."""
-    ways = [textwrap.wrap(name, n, break_long_words=False) or [""] for n in range(8, letters + 1)]
+    """The fewest and most even lines. A word may run over, unless it is very long."""
+    words = re.findall(r"[^-_./ ]{0,27}.", name, re.DOTALL)
+    ways = []
+    for width in range(8, letters + 1):
+        lines = [""]
+        for word in words:
+            if lines[-1] and len(lines[-1] + word) > width:
+                lines.append("")
+            lines[-1] += word
+        ways.append(lines)
     lines = min(ways, key=lambda way: (len(way), max(map(len, way))))
-    pieces = [line[n : n + 28] for line in lines for n in range(0, len(line) or 1, 28)]
-    return pieces if len(pieces) <= 3 else [*pieces[:2], pieces[2][:27] + "…"]
+    return lines if len(lines) <= 3 else [*lines[:2], lines[2][:27] + "…"]

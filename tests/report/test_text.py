@@ -48,6 +48,10 @@ def test_a_result_with_nothing_but_a_status_says_so_in_every_view(tmp_path, stat
         ({"status": "incomplete"}, "Best answer so far: db failed first, at 09:42:00, with"),
         ({"root_causes": with_cause(confidence="low")}, "Best guess: db failed first"),
         ({"root_causes": with_cause(onset=at(-600))}, "db failed first, at 2024-05-05 23:30:00"),
+        (
+            {"root_causes": with_cause(reason="undetermined")},
+            "db failed first, at 09:42:00, for an",
+        ),
         ({"timezone": "UTC"}, "db failed first, at 04:12:00"),
         ({"timezone": "+05:30"}, "db failed first, at 09:42:00"),
         (
