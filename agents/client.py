@@ -150,7 +150,7 @@ class ModelClient:
         request = (settings.model, settings.base_url, settings.api_key, messages, options)
         try:
             outcome = self.meter.within(
-                seconds, partial(complete, *request, name=name, seconds=seconds)
+                seconds, partial(complete, *request, name=name, seconds=seconds), computes=False
             )
         except Overdue:
             outcome = Failure(f"no reply within {seconds:.3g} s")

@@ -44,7 +44,7 @@ class Controller:
             question=clip(self.task.question, free // 12),
             symptom=clip(self.task.symptom, free // 30),
             notes=clip(self.task.notes, free // 15),
-            components=listed(self.task.components, free // 9),
+            components=listed(self.task.components_in_short, free // 9),
             reasons=listed(self.task.reasons, max(free // 9, 150)),
             briefing=clip(self.briefing, int(free * 0.36)),
         )

@@ -88,7 +88,7 @@ def complete(
         return Failure(f"the reply is not a chat completion ({error})")
     usage = reply.usage_metadata
     return Completion(
-        text=str(reply.text),
+        text=reply.text.encode(errors="replace").decode(),  # JSON can carry half a character.
         cut_off=reply.response_metadata.get("finish_reason") == "length",
         input_tokens=usage["input_tokens"] if usage else 0,
         output_tokens=usage["output_tokens"] if usage else 0,

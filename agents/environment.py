@@ -16,7 +16,8 @@ def read_settings_file(path: Path) -> str:
     try:
         content = path.read_bytes()
         wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        return text.replace("\N{NO-BREAK SPACE}", " ")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 

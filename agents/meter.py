@@ -1,14 +1,14 @@
 """Counts what an investigation spends, and stops it at its limits."""
 
-import contextvars
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from agents.background import start
 from agents.errors import BudgetExhausted
 from agents.settings import ModelSettings
 
@@ -89,19 +89,10 @@ class Meter:
         self._cancel.wait(min(seconds, max(self.seconds_left, 0)))
         self.check_time()
 
-    def within(self, seconds: float, work: Callable[[], Value]) -> Value:
+    def within(self, seconds: float, work: Callable[[], Value], *, computes: bool = True) -> Value:
         """Run `work`, but wait no longer than `seconds`. Overdue work ends unobserved."""
-        outcome: Future[Value] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work())
-            except BaseException as error:
-                outcome.set_exception(error)
-
         deadline = time.monotonic() + seconds
-        # The copied context keeps the work inside the caller's LangSmith trace.
-        threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+        outcome = start(work, computes=computes)
         while not outcome.done():
             if self._cancel.is_set():
                 raise KeyboardInterrupt
@@ -110,11 +101,11 @@ class Meter:
             wait([outcome], min(left, CANCEL_CHECK_SECONDS))
         return outcome.result()
 
-    def in_time(self, work: Callable[[], Value]) -> Value:
+    def in_time(self, work: Callable[[], Value], *, computes: bool = True) -> Value:
         """Run `work` within what is left of the time budget."""
         self.check_time()
         try:
-            return self.within(self.seconds_left, work)
+            return self.within(self.seconds_left, work, computes=computes)
         except Overdue:
             raise self.out_of_time() from None
 

@@ -1,7 +1,7 @@
 """What the agents are told about a case."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from agents.tokens import estimate_tokens
@@ -10,7 +10,10 @@ from tools.telemetry.window import Window
 
 @dataclass(frozen=True)
 class Task:
-    """`failures` is None when their number is unknown, and may then be nought."""
+    """`failures` is None when their number is unknown, and may then be nought.
+
+    `services` maps a pod to its service.
+    """
 
     question: str
     symptom: str
@@ -20,9 +23,17 @@ class Task:
     components: Sequence[str]
     reasons: Sequence[str]
     notes: str
+    services: Mapping[str, str] = field(default_factory=dict)
 
     def clock(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M:%S}"
+
+    @property
+    def components_in_short(self) -> list[str]:
+        """Generated pod names are long, and would crowd services out of a prompt."""
+        allowed = set(self.components)
+        named = [c for c in self.components if self.services.get(c) not in allowed - {c}]
+        return named if len(named) == len(allowed) else [*named, "or one pod of these services"]
 
     @property
     def period(self) -> str:

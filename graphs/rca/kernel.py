@@ -65,7 +65,8 @@ class Kernel:
         self._resources.close()
 
     def _run(self, sandbox: Sandbox, code: str) -> CellResult:
-        return self._meter.in_time(lambda: sandbox.run(code, self._settings.cell_timeout))
+        seconds = self._settings.cell_timeout
+        return self._meter.in_time(lambda: sandbox.run(code, seconds), computes=False)
 
     def _rebuild(self, sandbox: Sandbox, cells: Sequence[Cell]) -> None:
         """A failed cell may have set variables before it failed, so it is repeated too."""

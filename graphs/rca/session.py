@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 
-from agents.errors import BudgetExhausted, DryRun
+from agents.errors import DryRun
 from agents.masking import mask
 from agents.meter import ModelUsage
 from agents.tracing import traced, tracing_requested
@@ -83,7 +83,9 @@ def _resume(graph: Graph, bench: Workbench, config: RunnableConfig) -> State | N
         if bench.prepare(state.window, state.failures) != state.data_digest:
             bench.notices.append("The telemetry has changed, so the case was started anew.")
             return None
-    except BudgetExhausted:  # The graph meets it again, and reports it.
+    except InputError:
+        raise
+    except Exception:  # Started anew, the graph meets it again and reports it.
         return None
     bench.meter.usage = ModelUsage(**state.usage.model_dump())
     bench.meter.set_elapsed(state.usage.seconds)

@@ -120,6 +120,7 @@ class Workbench:
             components=[name for name in components if name not in excluded],
             reasons=reasons,
             notes=profile.notes,
+            services=topology.services,
         )
 
     @cached_property

@@ -94,6 +94,10 @@ def test_json_is_found_and_repaired(content):
     assert ask([content], shape=Pick)[0] == Pick(**PICK)
 
 
+def test_half_a_character_does_not_spoil_the_next_request():
+    assert ask(["\ud83d", PICK], shape=Pick)[0] == Pick(**PICK)
+
+
 def test_an_invalid_object_goes_back_with_the_reason():
     pick, _, requests = ask([{"name": "cart"}, PICK], shape=Pick)
     assert pick == Pick(**PICK)

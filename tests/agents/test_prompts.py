@@ -8,6 +8,7 @@ from agents.decisions import Decision
 from agents.executor import code_in
 from agents.history import Turn, fit
 from agents.prompting import quote, render
+from agents.task import Task
 from agents.tokens import clip, estimate_tokens
 
 
@@ -21,6 +22,12 @@ def test_quoted_text_is_not_a_template():
     assert "{{ 1 + 1 }} <*> a < b" in render(
         "controller_earlier.j2", digests="{{ 1 + 1 }} <*> a < b"
     )
+
+
+def test_a_service_stands_for_its_pods_only_where_it_is_allowed():
+    services = {"cart-1": "cart", "web-1": "web"}
+    task = Task("", "", None, None, 1, ["cart", "cart-1", "web-1"], [], "", services)
+    assert task.components_in_short == ["cart", "web-1", "or one pod of these services"]
 
 
 def test_a_missing_value_is_an_error():

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import psutil
@@ -80,6 +82,28 @@ def test_the_timeout_ends_a_running_cell_and_its_kernel(shop, leave, isolation):
     result, _ = investigate(shop, script, cell_timeout=3600)
     assert (result.stopped_by, result.answered_by) == ("seconds", "survey")
     assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_work_that_was_given_up_ends_before_python_does():
+    program = """
+import threading
+from agents.background import start
+
+begun = threading.Event()
+
+def work():
+    try:
+        begun.set()
+        while True:
+            pass
+    finally:
+        print("ended")
+
+start(work, computes=True)
+begun.wait()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "ended\n", "")
 
 
 def test_a_wrong_key_stops_at_once(shop):
