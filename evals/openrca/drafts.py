@@ -89,7 +89,7 @@ def draft_questions(
         start = _half_hour(record.onset, zone)
         window = Window(start=start, end=start + timedelta(minutes=WINDOW_MINUTES))
         # Only `random()` is promised to give the same numbers in every version of Python.
-        name, style = list(tasks)[int(draw.random() * len(tasks))], int(draw.random() * 1000)
+        name, style = sorted(tasks)[int(draw.random() * len(tasks))], int(draw.random() * 1000)
         drafts.append(Draft(name, tasks[name], window, zone, tuple(sharing[start]), extra, style))
     return drafts
 

@@ -32,7 +32,7 @@ def oracle_kpis(system: str, given: Sequence[str] = ()) -> list[str]:
 
 def _read_names(path: Path, system: str) -> list[str]:
     text = read_text(path)
-    if not text.lstrip().startswith(("{", "[")):
+    if path.suffix != ".json" and not text.lstrip().startswith(("{", "[")):
         return text.splitlines()
     try:
         content = json.loads(text)

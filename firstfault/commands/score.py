@@ -91,7 +91,7 @@ def _score(arguments: argparse.Namespace) -> int:
     else:
         output.print(summary_view(summary))
         if comparison:
-            output.print(comparison_view(comparison, [str(path) for path in queries]))
+            output.print(comparison_view(comparison, [_short_name(path) for path in queries]))
     if arguments.lenient:
         notes.append("Predictions were read as JSON (--lenient), so these are not official scores.")
     if arguments.report:
@@ -103,6 +103,10 @@ def _score(arguments: argparse.Namespace) -> int:
 
 def _file_in(path: Path, name: str) -> Path:
     return path / name if path.is_dir() else path
+
+
+def _short_name(query_file: Path) -> str:
+    return query_file.resolve().parent.name if query_file.name == QUERY_FILE else query_file.name
 
 
 def _score_run(

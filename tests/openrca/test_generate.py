@@ -103,6 +103,13 @@ def test_the_seed_alone_decides_the_file():
     assert Path("a").read_bytes() == Path("b").read_bytes() != Path("c").read_bytes()
 
 
+def test_the_order_of_a_specifications_keys_changes_nothing():
+    tasks = {name: task.model_dump() for name, task in reversed(read_specification().items())}
+    Path("tasks.json").write_text(json.dumps(tasks))
+    assert generate("-q", "a") == generate("-q", "b", "-s", "tasks.json") == 0
+    assert Path("a").read_bytes() == Path("b").read_bytes()
+
+
 def test_a_zone_that_runs_would_not_use_is_pointed_out(capsys):
     assert generate(*specify(), "-t", "Asia/Kathmandu") == 0
     assert "from 18:00 to 18:30" in read_queries(QUERIES)[0].instruction

@@ -114,7 +114,7 @@ def test_oracle_kpis_from_a_file(text):
     ("text", "cause"),
     [
         (None, "No such file"),
-        ("", "no KPI"),
+        ("[]", "no KPI"),
         ("[", "not JSON"),
         ('{"Bank": {"cpu": []}}', "under 'Shop'"),
     ],

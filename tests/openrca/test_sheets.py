@@ -101,6 +101,14 @@ def test_a_records_time_and_its_zone(timestamp):
     assert (onset, onset.utcoffset()) == (datetime(2024, 5, 1, 4, tzinfo=UTC), timedelta(hours=8))
 
 
+def test_what_pasting_leaves_in_a_record_does_not_reach_its_answer():
+    FILE.write_text(
+        "component,reason,timestamp\n\x1b[32mdb\x1b[0m,full\xa0disk,1714536000", "utf-8"
+    )
+    [found] = read_records(FILE)
+    assert (found.component, found.reason) == ("db", "full disk")
+
+
 def test_a_record_without_a_timestamp_needs_a_zone():
     assert record("", zone=UTC).onset == datetime(2024, 5, 1, 12, tzinfo=UTC)
     with pytest.raises(InputError, match="no zone"):

@@ -13,7 +13,8 @@ from tools.telemetry.window import Window
 CLOCK = re.compile(
     r"(?<![\w:.])(?:(?P<word>noon|midnight)\b"
     r"|(?P<hour>\d{1,2})(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?(?!\d)"
-    r"|(?:\.(?P<dotted>\d\d))?(?= ?[ap]\.?m\b))"
+    r"|(?:\.(?P<dotted>\d\d))?(?= ?[ap]\.?m\b)"
+    r"|(?=(?: ?[-–] ?| to | and )\d{1,2}(?::\d\d)? ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])(?:\.m\.|\.?m\b))?)",
     re.IGNORECASE,
 )

@@ -32,17 +32,20 @@ NUMBER_WORDS = (
 NUMBERS = {word: value for value, word in enumerate(NUMBER_WORDS)}
 NUMBERS |= {"single": 1, "twice": 2, "both": 2, "pair of": 2, "couple of": 2}
 
-_NUMBER = rf"(?<![\w.-])(?P<number>\d{{1,2}}|{'|'.join(NUMBERS)})(?![\w-])"
-_FAILURE = r"(?:failure|fault|incident|outage|issue|problem|root.cause)"
+_ANY_NUMBER = rf"\d{{1,2}}|{'|'.join(NUMBERS)}"
+_NUMBER = rf"(?<![\w.-])(?P<number>(?P<one>1|one|single)|{_ANY_NUMBER})(?![\w-])"
+_FAILURE = r"(?:failure|fault|incident|outage|issue|problem|root.cause|disruption|anomal(?:y|ie))"
 # Adjectives may stand between a number and its noun; these words show that it counts another noun.
 _NOT_ADJECTIVE = r"of|the|an?|or|and|with|had|has|have|in|for|minute|hour|second|\w+(?<![su])s"
 _ADJECTIVE = rf"(?!(?:{_NOT_ADJECTIVE})\b)[a-z-]+,? "
+# The noun must agree with its number: "node 3 failure" counts nothing.
+_COUNTED = rf"{_FAILURE}(?(one)\b|(?:s| events| cases)\b)"
 COUNTS = [
     re.compile(
         rf"(?:number|count) of {_FAILURE}s[^.\d]{{0,60}}?(?: is| was| as| at|[:=]) ?{_NUMBER}"
     ),
     re.compile(rf"{_FAILURE}(?:s| count) ?(?:[:=]|(?<=count )is) ?{_NUMBER}"),
-    re.compile(rf"{_NUMBER} (?:\(\d+\) )?(?:{_ADJECTIVE}){{0,3}}{_FAILURE}s?\b"),
+    re.compile(rf"{_NUMBER} (?:\(\d+\) )?(?:{_ADJECTIVE}){{0,3}}{_COUNTED}"),
     re.compile(rf"\b(?:failed|broke|went down) {_NUMBER}(?:(?<=twice)| times)"),
 ]
 VAGUE_COUNT = re.compile(
@@ -50,7 +53,7 @@ VAGUE_COUNT = re.compile(
     rf"(?:{_ADJECTIVE}){{0,3}}{_FAILURE}"
 )
 SINGULAR = re.compile(rf"\ban? (?:\S+ ){{0,2}}{_FAILURE}\b(?! (?:reason|component))")
-PLURAL = re.compile(rf"\b{_FAILURE}s\b")
+PLURAL = re.compile(rf"\b{_FAILURE}s\b|\b(?:{_ANY_NUMBER}) (?:errors|crashes)\b")
 
 _ASKING = (
     r"\b(?:identif|determin|pinpoint|find|locat|ascertain|establish|unknown|undetermined|unclear)"
