@@ -23,6 +23,7 @@ SYSTEM_PATHS = (
     *(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share")),
     *(f"/usr/local/{name}" for name in ("bin", "lib", "lib64")),
     "/etc/alternatives",
+    "/etc/fonts",
     "/etc/ld.so.cache",
     "/nix/store",
 )
@@ -39,6 +40,8 @@ class Confinement:
     writable: Sequence[Path] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     memory_mb: int = Limits.memory_mb
+    # Landlock can forbid changes of permissions only everywhere at once, and scripts make them.
+    may_chmod: bool = True
     # Removed for us if we are killed.
     temporary: Sequence[Path] = ()
 
@@ -56,6 +59,7 @@ class Confinement:
             "landlock": self.isolation == "landlock",
             "readable": [*SYSTEM_PATHS, *self.readable],
             "writable": [self.scratch, *self.writable],
+            "may_chmod": self.may_chmod,
             "memory_bytes": self.memory_mb << 20,
             "file_bytes": SCRATCH_BYTES,
             "temporary": self.temporary,
@@ -71,7 +75,7 @@ class Confinement:
         )
         assert process.stdin is not None
         with process.stdin:
-            process.stdin.write(json.dumps(plan, default=str).encode())
+            process.stdin.write(json.dumps(plan, default=str).encode() + b"\n")
         return process
 
     def _environment(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from sandbox.e2b_machine import REQUEST_SECONDS, Machine, MachineLate, MachineLo
 from sandbox.output import CellOutput
 from sandbox.preamble import Files, kernel_code
 from sandbox.protocol import CellResult, Limits, SandboxError, SandboxUnavailable
-from sandbox.serial import INTERRUPT_SECONDS, SerialSandbox
+from sandbox.serial import CHECK_FREE_MEMORY, CHECK_SECONDS, INTERRUPT_SECONDS, SerialSandbox
 
 # Fails in a kernel that was restarted behind our back, which has not been through our set-up.
 PREPARED = "get_ipython().next_cell"
@@ -57,6 +57,9 @@ class E2BSandbox(SerialSandbox):
                 return output.timed_out(timeout, state_lost=True)
             output.fail(f"{error}. The kernel may have died, or the sandbox vanished.")
             return output.result(state_lost=True)
+        if output.out_of_memory and not self._accepts(machine, CHECK_FREE_MEMORY, CHECK_SECONDS):
+            self._discard()
+            return output.result(state_lost=True)
         if not self._accepts(machine, f"{PREPARED}.allow"):
             self._discard()
             return output.died()
@@ -64,11 +67,11 @@ class E2BSandbox(SerialSandbox):
             return output.timed_out(timeout, state_lost=vanished)
         return output.result(state_lost=vanished)
 
-    def _accepts(self, machine: Machine, statement: str) -> bool:
+    def _accepts(self, machine: Machine, statement: str, timeout: float = REQUEST_SECONDS) -> bool:
         """Whether it ran. The stream of a dying kernel can end without any error."""
         output = CellOutput(self._limits.output_chars + 100)
         try:
-            machine.execute(f"{statement}; print('ready')", output, REQUEST_SECONDS)
+            machine.execute(f"{statement}; print('ready')", output, timeout)
         except MachineLost:
             return False
         return "ready" in output.result().output

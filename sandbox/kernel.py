@@ -31,6 +31,8 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "2",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
+    # Landlock leaves no shared memory for worker processes, and joblib would warn of it.
+    "JOBLIB_MULTIPROCESSING": "0",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
 }
 
@@ -76,6 +78,7 @@ class Kernel:
             writable=[sockets],
             env=ENVIRONMENT | library_path(),
             memory_mb=memory_mb,
+            may_chmod=False,
             temporary=[folder],
         )
         launch = LAUNCH.format(packages=[str(path) for path in package_folders()])

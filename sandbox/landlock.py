@@ -37,6 +37,11 @@ SYSTEM_CALLS = {
     "x86_64": (0xC000003E, 41, 53, (42, 425, 76, 248, 249, 250)),
     "aarch64": (0xC00000B7, 198, 199, (203, 425, 45, 217, 218, 219)),
 }
+# Every form of chmod, chown and setxattr, which can set an access list.
+PERMISSION_CALLS = {
+    "x86_64": (90, 91, 268, 452, 92, 93, 94, 260, 188, 189, 190, 463),
+    "aarch64": (52, 53, 452, 54, 55, 5, 6, 7, 463),
+}
 
 
 def call_libc(function: str, *arguments: int | bytes | None) -> int:
@@ -47,11 +52,11 @@ def call_libc(function: str, *arguments: int | bytes | None) -> int:
     return result
 
 
-def confine(readable: Iterable[str], writable: Iterable[str]) -> None:
+def confine(readable: Iterable[str], writable: Iterable[str], may_chmod: bool) -> None:
     """Raises `OSError` where the kernel or the processor is not supported."""
     call_libc("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     _limit_files([*readable, *MACHINE_FACTS], [*writable, *DEVICES])
-    _refuse_sockets()
+    _filter_calls(may_chmod)
     # Root keeps its user id but none of its capabilities.
     call_libc("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))
 
@@ -81,12 +86,14 @@ def _allow(ruleset: int, path: str, rights: int) -> None:
     os.close(descriptor)
 
 
-def _refuse_sockets() -> None:
+def _filter_calls(may_chmod: bool) -> None:
     """Leave only Unix stream sockets that listen, which is how we reach a Jupyter kernel."""
     machine = os.uname().machine
     if machine not in SYSTEM_CALLS:
         raise OSError(f"no system call filter for {machine} processors")
     architecture, make_socket, make_pair, refused = SYSTEM_CALLS[machine]
+    # Refusing these would break `shutil.copy`, so they succeed and do nothing.
+    ignored = () if may_chmod else PERMISSION_CALLS[machine]
     load, mask, equals, at_least, answer = 0x20, 0x54, 0x15, 0x35, 0x06
     # Each step is an operation, its operand, and where to go if true and if false.
     steps = [
@@ -95,6 +102,7 @@ def _refuse_sockets() -> None:
         (load, 0, "", ""),
         (at_least, 0x40000000, "refuse", ""),  # The x32 numbering of the same calls.
         *((equals, number, "refuse", "") for number in refused),
+        *((equals, number, "ignore", "") for number in ignored),
         (equals, make_socket, "skip", ""),
         (equals, make_pair, "", "allow"),
         (load, 16, "", ""),
@@ -102,6 +110,7 @@ def _refuse_sockets() -> None:
         (load, 24, "", ""),
         (mask, 0xF, "", ""),
         (equals, socket.SOCK_STREAM, "allow", "refuse"),
+        (answer, 0x00050000, "", ""),
         (answer, 0x7FFF0000, "", ""),
         # ZeroMQ aborts on most other errors when it lists the network interfaces.
         (answer, 0x00050000 | errno.EOPNOTSUPP, "", ""),
@@ -109,7 +118,7 @@ def _refuse_sockets() -> None:
     program = b""
     for index, (operation, operand, if_true, if_false) in enumerate(steps):
         left = len(steps) - index - 1
-        jumps = {"": 0, "skip": 1, "allow": left - 2, "refuse": left - 1}
+        jumps = {"": 0, "skip": 1, "ignore": left - 3, "allow": left - 2, "refuse": left - 1}
         program += struct.pack("HBBI", operation, jumps[if_true], jumps[if_false], operand)
     buffer = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(steps), ctypes.addressof(buffer))

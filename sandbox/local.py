@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+from sandbox.channels import Channels
 from sandbox.isolation import choose_isolation
 from sandbox.kernel import START_SECONDS, Kernel
 from sandbox.output import CellOutput
 from sandbox.preamble import Files, kernel_code
 from sandbox.protocol import CellResult, Limits, LocalIsolation, SandboxError
-from sandbox.serial import INTERRUPT_SECONDS, SerialSandbox
+from sandbox.serial import CHECK_FREE_MEMORY, CHECK_SECONDS, INTERRUPT_SECONDS, SerialSandbox
 
 
 class LocalSandbox(SerialSandbox):
@@ -39,6 +40,9 @@ class LocalSandbox(SerialSandbox):
         output = CellOutput(self._limits.output_chars)
         channels.execute(code)
         outcome = channels.follow(output, timeout)
+        if outcome == "done" and output.out_of_memory and not _has_free_memory(channels):
+            self._discard()
+            return output.result(state_lost=True)
         if outcome == "done":
             return output.result(state_lost=died_idle)
         if outcome == "died":
@@ -73,3 +77,9 @@ class LocalSandbox(SerialSandbox):
         kernel, self._kernel = self._kernel, None
         if kernel:
             kernel.close()
+
+
+def _has_free_memory(channels: Channels) -> bool:
+    output = CellOutput(0)
+    channels.execute(CHECK_FREE_MEMORY)
+    return channels.follow(output, CHECK_SECONDS) == "done" and not output.failed

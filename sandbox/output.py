@@ -48,6 +48,10 @@ class CellOutput:
         """The last line of the error."""
         return str(self._error or "it stopped answering").rpartition("\n")[2]
 
+    @property
+    def out_of_memory(self) -> bool:
+        return "MemoryError" in str(self._error)
+
     def write(self, text: str) -> None:
         self._printed.add(text)
 

@@ -10,6 +10,9 @@ from sandbox.protocol import CellResult, Limits, Sandbox, SandboxError
 
 # How long a cell has to react to an interrupt, before its kernel is replaced.
 INTERRUPT_SECONDS = 3.0
+# A kernel whose variables have filled its memory can neither go on nor be told to drop them.
+CHECK_FREE_MEMORY = "assert b'0' * (64 << 20)"
+CHECK_SECONDS = 15.0
 
 
 class SerialSandbox(Sandbox):

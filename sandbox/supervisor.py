@@ -24,7 +24,8 @@ LINUX = sys.platform == "linux"
 
 
 def main() -> NoReturn:
-    plan = json.load(sys.stdin)
+    # One line, not all: a process that our owner forked meanwhile would hold the pipe open.
+    plan = json.loads(sys.stdin.readline())
     if LINUX:
         call_libc("prctl", PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     # Blocked, so that a request to stop cannot come between the fork and the clean-up.
@@ -56,7 +57,7 @@ def _become(plan: dict[str, Any]) -> NoReturn:
             _limit(resource.RLIMIT_DATA, plan["memory_bytes"])
             call_libc("prctl", PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         if plan["landlock"]:
-            confine(plan["readable"], plan["writable"])
+            confine(plan["readable"], plan["writable"], plan["may_chmod"])
         status = CANNOT_EXECUTE
         os.execve(plan["argv"][0], plan["argv"], plan["env"])
     except OSError as error:

@@ -140,6 +140,12 @@ def test_exhausted_memory_is_an_error(sandbox):
     assert_state_kept(sandbox)
 
 
+def test_memory_that_stays_full_costs_the_kernel(sandbox):
+    result = sandbox.run("hoard = []\nwhile True: hoard.append(np.empty(1 << 20, 'u1'))", 30)
+    assert (result.ok, result.state_lost) == (False, True)
+    assert_fresh_kernel(sandbox)
+
+
 def test_a_dead_kernel_is_replaced(sandbox):
     result = sandbox.run("import os; os._exit(1)", 30)
     assert (result.ok, result.state_lost) == (False, True)

@@ -11,6 +11,7 @@ import pytest
 from sandbox import isolation as choosing
 from sandbox.isolation import choose_isolation, run_isolated
 from sandbox.local import LocalSandbox
+from sandbox.output import CUT
 from sandbox.programs import package_folders
 from sandbox.protocol import Limits, SandboxError, SandboxUnavailable
 
@@ -39,10 +40,13 @@ def test_only_the_given_files_can_be_read(sandbox, sample):
 
 
 def test_the_telemetry_is_read_only_and_scratch_is_not(sandbox, sample, tmp_path):
-    before = sample[0]["logs"][0].read_bytes()
+    logs = sample[0]["logs"][0]
+    before = logs.read_bytes(), logs.stat().st_mode
+    assert sandbox.run("path = _loaders.files['logs'][0]", AMPLE).ok
     for change in ("open(path, 'w')", "os.truncate(path, 0)", "os.remove(path)"):
-        assert refused(sandbox.run(f"path = _loaders.files['logs'][0]; {change}", AMPLE))
-    assert sample[0]["logs"][0].read_bytes() == before
+        assert refused(sandbox.run(change, AMPLE))
+    sandbox.run("os.chmod(path, 0)", AMPLE)
+    assert (logs.read_bytes(), logs.stat().st_mode) == before
     assert refused(sandbox.run(f"open({str(tmp_path / 'new')!r}, 'w')", AMPLE))
     assert sandbox.run("logs().to_csv('mine.csv'); len(pd.read_csv('mine.csv'))", AMPLE).text == "2"
 
@@ -188,10 +192,12 @@ def test_programs_outside_the_system_can_be_offered(isolation, program, tmp_path
     assert (result.stdout, result.returncode) == ("4\n[5]\n", 7)
 
 
-def test_a_flooding_script_is_cut_and_stopped(isolation, tmp_path):
-    result = run_isolated(["yes"], tmp_path, 1.5, output_chars=100, isolation=isolation)
-    assert (result.timed_out, result.returncode) == (True, 137)
-    assert 100 < len(result.stdout) < 200
+def test_a_scripts_output_and_time_are_limited(isolation, tmp_path):
+    result = run_isolated(["seq", "1000000"], tmp_path, AMPLE, output_chars=16, isolation=isolation)
+    assert result.stdout == f"1\n2\n3\n4\n{CUT}1000000\n"
+    result = run_isolated(["sleep", "600"], tmp_path, 0.5, isolation=isolation)
+    assert result.timed_out
+    assert result.returncode != 0
 
 
 def test_programs_that_cannot_run(isolation, tmp_path):
