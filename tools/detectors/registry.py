@@ -23,6 +23,8 @@ def register_detector(detector: E) -> E:
     name = vars(detector).get("name", detector.__name__)
     if name.lower() in map(str.lower, BUILT_IN):
         raise InputError(f"{name} is the name of a built-in detector: give your class another")
+    if issubclass(detector, Detector):
+        detector.name = name
     _registered[name] = detector
     return detector
 

@@ -36,7 +36,7 @@ class Trace:
 class TADTemplate(ABC):
     """A detector that reads TADBench's pickles from `data_path` by itself.
 
-    For the leaderboard, `test` returns `p`, `r`, `f1` and `acc`, or a verdict or score for each
+    For the leaderboard, `test` returns `p`, `r`, `f1` and `acc`, or a verdict for each
     trace id, or records its figures in `results.json` as TADBench's own detectors do.
     """
 

@@ -1,0 +1,1 @@
+"""Labelled traces, and the detectors measured on them as TADBench does."""
