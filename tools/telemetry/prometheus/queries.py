@@ -22,14 +22,15 @@ def load_queries(path: Path | None) -> dict[str, str]:
         return defaults
     given = _read(path)
     extends = given.pop("extends", None)
-    if extends not in (None, "default"):
+    if extends is not None and str(extends).lower() not in ("default", "defaults"):
         raise InputError(f"{path}: `extends` can only be `default`")
     queries = load_queries(None) if extends else {}
     for name, query in given.items():
         if not isinstance(name, str) or not KPI_NAME.fullmatch(name):
             raise InputError(f"{path}: {name!r} is no KPI name; use letters, digits and _ . -")
-        if query is None and name in queries:
-            del queries[name]
+        if query is None:
+            if queries.pop(name, None) is None:
+                raise InputError(f"{path}: {name} has no query, and extends no default to drop")
         elif isinstance(query, str) and query.strip():
             queries[name] = query
         else:
@@ -50,7 +51,8 @@ def _read(path: Path) -> dict[object, object]:
     if not isinstance(given, dict):
         raise InputError(f"{path}: {FORM}")
     # YAML keeps the last of two equal keys, which would drop a query in silence.
-    names = [key.value for key, _ in yaml.compose(content, yaml.SafeLoader).value]
+    document = yaml.compose(content, yaml.SafeLoader)
+    names = [key.value for key, _ in document.value] if document else []
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path}: {repeated[0]} is given twice")
     return given

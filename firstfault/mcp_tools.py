@@ -1,0 +1,144 @@
+"""The toolbox for callers that keep no state: every call names its own files and window."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, partial
+from io import StringIO
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, ConfigDict, Field, create_model
+from rich.console import Console
+
+from firstfault.mcp_paths import ServedPaths
+from graphs.rca.incident import extent_of, with_nearest_day
+from graphs.rca.incident_window import Clock, describe
+from tools.errors import InputError
+from tools.evidence.briefing import brief
+from tools.evidence.search import most_abnormal_window
+from tools.evidence.survey import survey
+from tools.evidence.text import bounded
+from tools.telemetry.inspection import inspect_store
+from tools.telemetry.inspection_view import inspection_view
+from tools.telemetry.tables import Telemetry
+from tools.telemetry.window import Window
+from tools.toolbox import build_toolbox
+
+MOST_CHARACTERS = 12_000
+TIME = "Such as 2024-03-20 09:30; in the system's zone unless it has an offset."
+
+
+class Place(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    path: str | None = Field(None, description="A file or folder in the served paths; default all.")
+
+
+class Period(Place):
+    start: str | None = Field(None, description=TIME)
+    end: str | None = None
+    baseline_start: str | None = Field(None, description="Default: the data nearest the window.")
+    baseline_end: str | None = None
+
+
+class Drilling(Period):
+    start: str = Field(description=f"The start of the incident's window. {TIME}")
+    end: str
+
+
+class Surveying(Period):
+    symptom: str = Field("", description="What users see, such as: checkout is slow.")
+    exclude: list[str] = Field([], description="Components that must not be blamed.")
+
+
+@dataclass(frozen=True)
+class Offer:
+    description: str
+    arguments: type[BaseModel]
+    run: Callable[[Any], str]
+
+
+Subject = tuple[Telemetry, Window, Window | None]
+
+
+class Offers:
+    """Not thread-safe."""
+
+    def __init__(self, served: ServedPaths) -> None:
+        self._served = served
+        self._latest: tuple[Subject, dict[str, BaseTool]] | None = None
+        self.by_name = {
+            "list_files": Offer("List a folder of the served paths.", Place, self._list),
+            "inspect": Offer(
+                "Read the files, and show their kinds, time ranges, zone, components and gaps.",
+                Place,
+                self._inspect,
+            ),
+            "survey": Offer(
+                "Rank the components that may have failed first, with the findings against each."
+                " Without start and end, it finds the most abnormal window and says which.",
+                Surveying,
+                self._survey,
+            ),
+        }
+        # A tool's name and arguments do not depend on its data.
+        ever = Window(start=datetime(2000, 1, 1, tzinfo=UTC), end=datetime.now(UTC))
+        for tool in build_toolbox(Telemetry({}), ever):
+            arguments = create_model(tool.name, __base__=Drilling, **_own_fields(tool))
+            offer = Offer(tool.description, arguments, partial(self._drill, tool.name))
+            self.by_name.setdefault(tool.name, offer)
+
+    def _list(self, asked: Place) -> str:
+        return bounded(list(self._served.listing(asked.path)), MOST_CHARACTERS) or "It is empty."
+
+    def _inspect(self, asked: Place) -> str:
+        text = StringIO()
+        view = inspection_view(inspect_store(self._served.open(asked.path)))
+        Console(file=text, width=160, color_system=None).print(view)
+        return bounded([line.rstrip() for line in text.getvalue().splitlines()], MOST_CHARACTERS)
+
+    def _survey(self, asked: Surveying) -> str:
+        telemetry, window, baseline = self._subject(asked)
+        found = survey(
+            telemetry, window, baseline=baseline, exclude=asked.exclude, symptom=asked.symptom
+        )
+        if found.status == "no_telemetry":
+            described = describe(window, telemetry.profile.zone)
+            return f"There is no telemetry from {described}. `inspect` shows when there is."
+        chosen = "" if asked.start else "No window was given, so the most abnormal was chosen.\n"
+        return chosen + brief(found)
+
+    def _drill(self, name: str, asked: Drilling) -> str:
+        subject = telemetry, window, baseline = self._subject(asked)
+        # The tools keep what they have read, which the next call will usually want again.
+        if self._latest is None or self._latest[0] != subject:
+            tools = build_toolbox(telemetry, window, baseline=baseline)
+            self._latest = subject, {tool.name: tool for tool in tools}
+        return str(self._latest[1][name].invoke(asked.model_dump(exclude=set(Period.model_fields))))
+
+    def _subject(self, asked: Period) -> Subject:
+        store = self._served.open(asked.path)
+        clock = Clock(store.profile, cache(partial(extent_of, store, None)))
+        try:
+            window = clock.window(asked.start or None, asked.end or None, None)
+            baseline = clock.baseline(asked.baseline_start or None, asked.baseline_end or None)
+        except InputError as error:
+            raise InputError(_without_flags(str(error))) from None
+        window = window or most_abnormal_window(store.load())
+        if baseline is None:
+            return with_nearest_day(store, window, None).load(window), window, None
+        return store.load(window, baseline), window, baseline
+
+
+def _without_flags(message: str) -> str:
+    """The clock speaks of the command's flags, which are arguments here."""
+    message = message.replace(" or --last", "").replace("--baseline-", "baseline_")
+    return message.replace("--start", "start").replace("--end", "end")
+
+
+def _own_fields(tool: BaseTool) -> dict[str, Any]:
+    schema = tool.args_schema
+    assert isinstance(schema, type) and issubclass(schema, BaseModel)
+    fields = schema.model_fields.items()
+    return {name: (f.annotation, f) for name, f in fields if name not in Period.model_fields}
