@@ -10,9 +10,10 @@ from tools.evidence.observation import Observation
 
 CORROBORATION = (1.0, 0.3, 0.15)
 MOST_EPISODES = 3
+CLEAR_BLAME = 6.0
 
-# What happens inside a component explains what is seen outside it. Among these, any stress
-# costs CPU, disk traffic fills memory, and a restart disturbs them all.
+# What happens inside a component explains what is seen outside it. Among these,
+# disk traffic fills memory, and a restart disturbs them all.
 INSIDE_PRECEDENCE = {
     "restart": 1.5,
     "disk_space": 1.45,
@@ -62,9 +63,10 @@ class Candidate:
             if observation.family in INSIDE_PRECEDENCE
             and self.blame(observation) >= self.blame(best[0]) / 2
         ]
-        return max(
-            inside, key=lambda o: self.blame(o) * INSIDE_PRECEDENCE[o.family], default=best[0]
-        )
+        clear = [o for o in best if o.family in INSIDE_PRECEDENCE and self.blame(o) >= CLEAR_BLAME]
+        # Any stress costs CPU, so another resource that is clearly abnormal outranks it.
+        choices = [o for o in clear if o.family != "cpu"] or clear or inside or best[:1]
+        return max(choices, key=lambda o: self.blame(o) * INSIDE_PRECEDENCE.get(o.family, 1))
 
     @property
     def episode(self) -> Episode:

@@ -53,10 +53,18 @@ def best_run(gains: Floats) -> tuple[int, int]:
     return stop - int(np.argmin(sums[stop::-1])), stop
 
 
-def persistence(samples: int, seconds: float, scope: Scope) -> float:
-    """Near 1 for a change that lasts, and small for a blip."""
+def persistence(samples: int, seconds: float, scope: Scope, unfinished: bool = False) -> float:
+    """Near 1 for a change that lasts, and small for a blip.
+
+    One that is `unfinished` when the data ends, as in a live incident, may be either.
+    """
     lasting = min(1.0, seconds / min(LASTING_SECONDS, scope.length / 3))
-    return float(lasting**0.7 * {1: 0.6, 2: 0.85}.get(samples, 1.0))
+    return float(lasting ** (0.35 if unfinished else 0.7) * {1: 0.6, 2: 0.85}.get(samples, 1.0))
+
+
+def is_unfinished(times: Floats, stop: int, step: float) -> bool:
+    """Whether no sample soon follows the run that ends before `stop`."""
+    return bool(stop == len(times) or times[stop] - times[stop - 1] > max(10 * step, 180.0))
 
 
 def surroundings(

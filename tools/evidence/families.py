@@ -35,6 +35,7 @@ BLAME = {
     "log_pattern": 0.35,
     "other": 0.35,
     "traffic": 0.2,
+    "idle": 0.2,
     "trace_anomaly": 0.1,
     "change": 0.0,
     "alert": 0.0,
@@ -43,7 +44,7 @@ RESOURCES = frozenset({"cpu", "memory", "disk_read", "disk_write", "disk_io", "d
 NETWORK = frozenset(
     {"network_delay", "network_loss", "network_corruption", "network_retransmission"}
 )
-SYMPTOMS = frozenset({"latency", "errors", "traffic", "log_pattern", "trace_anomaly"})
+SYMPTOMS = frozenset({"latency", "errors", "traffic", "idle", "log_pattern", "trace_anomaly"})
 EITHER_WAY = frozenset({"network_traffic", "traffic", "other", "threads", "connections"})
 
 _NET = r"net|network|netstat|packets?|pkts?|tcp|udp|eth|nic|rx|tx"
@@ -62,7 +63,10 @@ _RULES: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("gc", (r"[fy]?gct?|garbage",)),
     ("disk_io", (r"iowait\w*|io wait|wio",)),
     ("cpu", (r"\w*cpu\w*|processor|throttl\w+|load ?(avg|average)|(system|node) load|millicores",)),
-    ("page_cache", (r"mem|memory", r"cached?|mapped|buffers?|pg\w*fault|inactive|failures")),
+    (
+        "page_cache",
+        (r"mem|memory", r"(?<!no )cached?|mapped|buffers?|pg\w*fault|inactive|failures"),
+    ),
     ("page_cache", (r"(cache|buffers) used|page (pi|po|faults?)",)),
     ("memory", (r"mem|memory|ram|heap|rss|swap|oom|working set|mem(free|available|used|total)",)),
     ("disk_io", (_DISK, r"read write|await|svctm|busy|io (util|time|current)|(queue|q sz|avgqu)")),

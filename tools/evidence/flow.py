@@ -49,8 +49,8 @@ class _Rule:
 def deviations(units: pd.DataFrame, steps: pd.DataFrame, scope: Scope) -> list[Deviation]:
     """The strongest deviation of each component in each context.
 
-    `units` has `t`, `trace`, `component`, `service` and `context`; `steps` has `unit` (a label of `units`)
-    and `step`.
+    `units` has `t`, `trace`, `component`, `service` and `context`. `steps` has `step` and `unit`,
+    a label of `units`.
     """
     steps = steps[steps["unit"].isin(units.index)].drop_duplicates()
     # Units with equal sets of steps are examined once.

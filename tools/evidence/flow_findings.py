@@ -43,9 +43,7 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
     wrapped = called[spans["children"].to_numpy()[tree.parents[called]] == 1]
     step[tree.parents[wrapped]] = step[wrapped]
     steps = pd.DataFrame({"unit": tree.parents, "step": step})
-    units = spans.loc[spans["whole"], ["t", "trace", "component", "service"]].assign(
-        context=spans["key"]
-    )
+    units = spans.loc[spans["whole"], ["t", "trace", "component", "service", "context"]]
     names = spans.groupby("key")[["service", "operation"]].first()
 
     def label(key: int) -> str:
@@ -53,7 +51,8 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
 
     for deviation in deviations(units, steps, tree.scope):
         odd = spans.iloc[deviation.units]
-        callee, within = str(names["service"][deviation.step]), label(deviation.context)
+        key = int(odd["key"].iloc[0])
+        callee, within = str(names["service"][deviation.step]), label(key)
         after = "" if deviation.given is None else f" that call {label(deviation.given)}"
         verb = "skip" if deviation.vanished else "make a new call to"
         observation = Observation(
@@ -68,7 +67,7 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
             statement=f"of the runs of {within}{after}, {_change(deviation)} "
             f"{verb} {label(deviation.step)}",
         )
-        if observation.related and deviation.vanished and _is_client(tree, deviation.context):
+        if observation.related and deviation.vanished and _is_client(tree, key):
             observation.related, observation.component = (deviation.component,), callee
             observation.family = "availability"
             observation.statement = f"{_change(deviation)} of calls from {within} never arrive"
@@ -92,10 +91,10 @@ def _in_logs(logs: LogLines, tree: SpanTree | None) -> Iterator[_Located]:
         service=("service", "first"),
         trace=("trace", "first"),
     )
-    units = units.assign(span=-1, key=-1)
+    units = units.assign(span=-1, context=-1)
     if tree:
         units = _with_spans(units, tree)
-    context = units.groupby(["service", "key"], observed=True).ngroup()
+    context = units.groupby(["service", "context"], observed=True).ngroup()
     steps = pd.DataFrame({"unit": lines["unit"], "step": lines["template"]})
     for deviation in deviations(units.assign(context=context), steps, logs.scope):
         statement = shortened(logs.templates[deviation.step], 90)
@@ -125,7 +124,7 @@ def _with_spans(units: pd.DataFrame, tree: SpanTree) -> pd.DataFrame:
     collected = (around["first"].to_numpy() <= spans["t"] + 1) & (
         around["last"].to_numpy() >= spans["end"] - 1
     )
-    silent = ~logged & collected & spans["key"].isin(spans["key"][logged].unique())
+    silent = ~logged & collected & spans["context"].isin(spans["context"][logged].unique())
     unmatched = units[~units.index.isin(spans.index)]
     names = {"component": str, "service": str}
     return pd.concat([spans[logged | silent].astype(names), unmatched.astype(names)])

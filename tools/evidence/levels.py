@@ -4,7 +4,14 @@ import math
 
 import numpy as np
 
-from tools.evidence.episodes import STRONGEST, Episode, best_run, persistence, surroundings
+from tools.evidence.episodes import (
+    STRONGEST,
+    Episode,
+    best_run,
+    is_unfinished,
+    persistence,
+    surroundings,
+)
 from tools.evidence.scope import Floats, Scope
 
 ALARM = 3.0
@@ -74,7 +81,8 @@ def _strongest(
         typical = float(np.median(candidates[low:high]))
         seconds = times[offset + high - 1] - times[offset + low] + min(step, 300.0)
         size = min(STRONGEST, 2 * math.log2(max(typical, 2.0) / 2))
-        if (strength := size * persistence(high - low, seconds, scope)) > best:
+        unfinished = is_unfinished(times, offset + high, step)
+        if (strength := size * persistence(high - low, seconds, scope, unfinished)) > best:
             best, begin, stop, level = strength, low, high, typical
         if threshold <= ALARM:
             break

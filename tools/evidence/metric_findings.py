@@ -1,4 +1,4 @@
-"""Findings in metrics: rises, drops, restarts and series that stop."""
+"""Findings in metrics: rises, drops, saturation and restarts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,65 +6,116 @@ from dataclasses import replace
 
 import numpy as np
 
-from tools.evidence.episodes import Episode, persistence
-from tools.evidence.families import EITHER_WAY
-from tools.evidence.levels import level_episodes, reference_values, sampling_step
+from tools.evidence.episodes import Episode
+from tools.evidence.families import EITHER_WAY, RESOURCES, words_of
+from tools.evidence.levels import level_episodes, sampling_step
+from tools.evidence.metric_scales import Scale, scales_of
 from tools.evidence.metric_series import Series
+from tools.evidence.metric_silences import silences
 from tools.evidence.observation import Observation
-from tools.evidence.records import ToolCall
-from tools.evidence.scope import Floats, Scope
+from tools.evidence.scope import Scope
 from tools.telemetry.topology import Topology
 
-FLEET_FLOOR = 0.05
-PERCENT_FLOOR = 0.01
 CERTAIN = 11.0
+SATURATED = 0.9
+UNIT_WORDS = frozenset(
+    ["%", "pct", "perc", "percent", "percentage", "rate", "ratio", "util", "utilization", "usage", "used", "use", "m", "millicores", "cores", "b", "bytes", "kb", "mb", "gb", "ki", "mi", "gi", "kib", "mib", "gib"]
+)
 
 
-def metric_findings(series: list[Series], scope: Scope, topology: Topology) -> list[Observation]:
+def metric_findings(
+    series: list[Series], scope: Scope, topology: Topology
+) -> tuple[list[Observation], list[str]]:
+    """The findings, and warnings about how they were reached."""
     series = _with_borrowed_baselines(series, scope, topology)
-    floors = spread_floors(series, scope)
-    own_families = {(s.component, s.kind.family) for s in series if not s.kind.of_host}
-    found = []
-    for one in series:
-        # A pod's export may repeat its node's figures, which say little about the pod.
-        borrowed = one.kind.of_host and (one.component, one.kind.family) in own_families
-        for observation in _changes(one, scope, floors[one.kpi]):
-            if borrowed and one.component in topology.nodes:
-                observation.component = topology.nodes[one.component]
-            elif borrowed:
-                observation.own *= 0.2
-            found.append(observation)
-    return found + list(_silences(series, scope))
+    # A file cut to the window has no baseline, even if other files do.
+    split = scope.start + scope.length / 4
+    inner = replace(scope, start=split, first=scope.start, last=split)
+    scopes = [scope if scope.baseline(one.times).sum() >= 3 else inner for one in series]
+    scales = scales_of(series, scopes)
+    changes = [
+        (one, list(_changes(one, own, scales[one.kpi])))
+        for one, own in zip(series, scopes, strict=True)
+    ]
+    _temper_by_percentages(changes)
+    _move_host_figures(changes, topology)
+    found = [observation for _, observations in changes for observation in observations]
+    cut = sum(own is inner for own in scopes)
+    warning = f"{cut} series have no baseline, so the window's first quarter is theirs."
+    return found + list(silences(series, scope)), [warning] if cut > len(series) / 10 else []
 
 
-def _observation(series: Series, episode: Episode) -> Observation:
-    call = ToolCall(tool="series", arguments={"component": series.component, "kpi": series.kpi})
-    family, unit = series.kind.family, series.unit
-    return Observation(series.component, "metrics", family, series.name, episode, call, unit)
-
-
-def _changes(series: Series, scope: Scope, floor: float) -> Iterator[Observation]:
+def _changes(series: Series, scope: Scope, scale: Scale) -> Iterator[Observation]:
     kind = series.kind
     if kind.family == "restart":
         yield from _restarts(series, scope)
         return
     if series.values.min() == series.values.max():
         return
-    if not floor:
-        # Zero everywhere until now: there is no scale, so the change counts as clear, not vast.
-        floor = float(np.abs(series.values).max()) / 40
-    for episode in level_episodes(series.times, series.values, scope, floor, (1, -1)):
+    episodes = level_episodes(series.times, series.values, scope, scale.floor_of(series), (1, -1))
+    for episode in episodes + _saturation(series, scope, scale):
         # The change came at some time between the last normal sample and the first abnormal one.
         start = max(scope.start, episode.start - min(sampling_step(series.times) / 2, 60.0))
-        observation = _observation(series, replace(episode, start=start))
+        observation = series.observation(replace(episode, start=start))
         worse = (episode.observed - episode.baseline) * kind.worse > 0
-        if not worse and kind.family not in EITHER_WAY:
+        if kind.family == "traffic" and episode.observed <= episode.baseline / 10:
+            observation.family = "traffic" if kind.outbound else "idle"
+        elif not worse and kind.family not in EITHER_WAY:
             observation.family, observation.own = "other", 0.5
         elif kind.family in ("latency", "errors") and kind.outbound:
             observation.own = 0.6
         elif series.is_rate and series.kpi.endswith("_sum"):
             observation.own = 0.5
         yield observation
+
+
+def _saturation(series: Series, scope: Scope, scale: Scale) -> list[Episode]:
+    """From 75% busy to 100% is a small rise and a great loss: waiting grows as 1 / (1 - use)."""
+    if not scale.whole or series.kind.family not in RESOURCES:
+        return []
+    use = series.values / scale.whole if series.kind.worse > 0 else 1 - series.values / scale.whole
+    if use[scope.inside(series.times)].max(initial=0) < SATURATED:
+        return []
+    waiting = 1 / (1 - np.minimum(use, 0.98))
+    return [
+        replace(
+            episode,
+            baseline=float(np.median(series.values[scope.baseline(series.times)])),
+            observed=float(np.median(series.values[episode.covers(series.times)])),
+            values=series.values,
+        )
+        for episode in level_episodes(series.times, waiting, scope, floor=0.75)
+    ]
+
+
+def _temper_by_percentages(changes: list[tuple[Series, list[Observation]]]) -> None:
+    """Where a resource is also given as a share of its limit, that tells if a change matters."""
+
+    def quantity(one: Series) -> tuple[str, str, frozenset[str]]:
+        return one.component, one.labels, frozenset(words_of(one.kpi).split()) - UNIT_WORDS
+
+    shares = {quantity(one): found for one, found in changes if one.kind.percent}
+    for one, found in changes:
+        if found and not one.kind.percent and (twins := shares.get(quantity(one))) is not None:
+            for observation in found:
+                strength = observation.episode.strength
+                same = [
+                    t.episode.strength for t in twins if t.episode.overlaps(observation.episode)
+                ]
+                observation.own *= min(1.0, (1 + max(same, default=0) / strength) / 2)
+
+
+def _move_host_figures(changes: list[tuple[Series, list[Observation]]], topology: Topology) -> None:
+    """A pod's export may repeat its node's figures, which say little about the pod."""
+    families = defaultdict(set)
+    for one, _ in changes:
+        if not one.kind.of_host:
+            families[one.component].add(one.kind.family)
+    for one, found in changes:
+        if one.kind.of_host and one.kind.family in families[one.component]:
+            for observation in found:
+                observation.component = topology.nodes.get(one.component, one.component)
+                observation.own *= 1.0 if one.component in topology.nodes else 0.2
 
 
 def _restarts(series: Series, scope: Scope) -> Iterator[Observation]:
@@ -87,25 +138,7 @@ def _restarts(series: Series, scope: Scope) -> Iterator[Observation]:
             values=series.values,
         )
         statement = f"{series.name} shows a restart"
-        yield replace(_observation(series, episode), statement=statement)
-
-
-def spread_floors(series: list[Series], scope: Scope) -> dict[str, float]:
-    """The least change that matters for each KPI, judged by its busier components.
-
-    An idle pod can triple its CPU use and still be idle.
-    """
-    peaks, percent = defaultdict(list), {}
-    for one in series:
-        usual = np.abs(one.values[scope.baseline(one.times)])
-        peaks[one.kpi].append(np.sort(usual)[int(0.9 * usual.size)] if usual.size else 0.0)
-        if one.kind.percent:
-            whole = 1.0 if one.values.max() <= 1 else 100.0
-            percent[one.kpi] = max(percent.get(one.kpi, 0.0), whole * PERCENT_FLOOR)
-    return {
-        kpi: percent.get(kpi) or FLEET_FLOOR * float(np.quantile(values, 0.75))
-        for kpi, values in peaks.items()
-    }
+        yield replace(series.observation(episode), statement=statement)
 
 
 def _with_borrowed_baselines(
@@ -132,52 +165,3 @@ def _with_borrowed_baselines(
             )
         completed.append(one)
     return completed
-
-
-def _silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
-    """Series that stop while other components go on reporting."""
-    by_component: dict[str, list[Series]] = defaultdict(list)
-    for one in series:
-        if reference_values(one.times, one.values, scope).size >= 5:
-            by_component[one.component].append(one)
-    reporting: dict[str, list[Series]] = defaultdict(list)
-    for one in series:
-        reporting[one.kpi].append(one)
-    for component, own in by_component.items():
-        stopped = []
-        for one in own:
-            if gap := _longest_silence(one.times, scope):
-                # Peers with the same KPI share its exporter, whose own outage is no evidence.
-                peers = reporting[one.kpi] if len(reporting[one.kpi]) > 2 else series
-                others = [peer for peer in peers if peer.component != component][:30]
-                going_on = sum(gap.covers(peer.times).sum() >= 2 for peer in others)
-                if going_on > len(others) / 2:
-                    stopped.append((one, gap))
-        if stopped:
-            one, gap = max(stopped, key=lambda pair: pair[1].strength)
-            observation = _observation(one, gap)
-            share = len(stopped) / len(own)
-            observation.family, observation.own = "availability", min(1.0, 0.15 + share**2)
-            observation.statement = (
-                f"{len(stopped)} of {len(own)} series stopped while others went on, "
-                f"such as {one.name}"
-            )
-            yield observation
-
-
-def _longest_silence(times: Floats, scope: Scope) -> Episode | None:
-    before, inside = times[times < scope.start], times[scope.inside(times)]
-    if before.size < 5:
-        return None
-    step = sampling_step(before)
-    recent = before[-1] >= scope.start - 3 * step
-    edges = np.concatenate([before[-1:] if recent else [], inside, [scope.end]])
-    if edges.size < 2:
-        return None
-    longest = int(np.argmax(np.diff(edges)))
-    start, end = max(scope.start, float(edges[longest]) + step / 2), float(edges[longest + 1])
-    if (missed := int((end - start) / step)) < 2:
-        return None
-    usual = int((np.diff(before) >= (end - start) / 2 + step).sum())
-    strength = 0.9 * CERTAIN * persistence(missed, end - start, scope) / (1 + (usual / 2) ** 2)
-    return Episode(start, end, 0.0, 0.0, strength, runs_past=end == scope.end)

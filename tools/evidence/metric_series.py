@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tools.evidence.episodes import Episode
 from tools.evidence.families import Kind, has_word, kind_of, words_of
+from tools.evidence.observation import Observation
+from tools.evidence.records import ToolCall
 from tools.evidence.scope import Floats, Scope
 from tools.telemetry.tables import Telemetry
 
@@ -25,11 +28,17 @@ class Series:
     times: Floats
     values: Floats
     is_rate: bool = False
+    resolution: float = 0.0
 
     @property
     def name(self) -> str:
         labels = self.labels.replace('"', "").replace(": ", "=").replace(":", "=")
         return f"{self.kpi}{labels}{' per second' if self.is_rate else ''}"
+
+    def observation(self, episode: Episode) -> Observation:
+        call = ToolCall(tool="series", arguments={"component": self.component, "kpi": self.kpi})
+        family = self.kind.family
+        return Observation(self.component, "metrics", family, self.name, episode, call, self.unit)
 
 
 def load_series(
@@ -68,6 +77,8 @@ def load_series(
         order = np.argsort(seconds)
         times = np.asarray(seconds, float)[order] + scope.start
         raw = Series(component, *key, kinds[key], times, np.asarray(values, float)[order])
+        if (raw.values % 1 == 0).all() and raw.kind.family != "availability":
+            raw = replace(raw, resolution=1.0)
         series.append(_as_rate(raw) if _is_counter(raw) else raw)
     series += _means_of_histograms(series, telemetry)
     return [one for one in series if one.times.size and kpi in (None, one.kpi)]
@@ -94,7 +105,9 @@ def _as_rate(series: Series) -> Series:
     changes, elapsed = np.diff(series.values), np.diff(series.times)
     kept = changes >= 0
     rates = changes[kept] / elapsed[kept]
-    return replace(series, times=series.times[1:][kept], values=rates, is_rate=True)
+    resolution = series.resolution / float(np.median(elapsed))
+    times = series.times[1:][kept]
+    return replace(series, times=times, values=rates, is_rate=True, resolution=resolution)
 
 
 def _means_of_histograms(series: list[Series], telemetry: Telemetry) -> list[Series]:
@@ -112,6 +125,6 @@ def _means_of_histograms(series: list[Series], telemetry: Telemetry) -> list[Ser
             busy = count.values[right] > 0
             values = total.values[left][busy] / count.values[right][busy]
             kind = kind_of(stem, labels, total.unit, telemetry.profile.kpi_families)
-            mean = replace(total, kpi=f"{stem}_mean", kind=kind, is_rate=False)
+            mean = replace(total, kpi=f"{stem}_mean", kind=kind, is_rate=False, resolution=0)
             means.append(replace(mean, times=times[busy], values=values))
     return means

@@ -90,9 +90,9 @@ class _Tail(Episode):
 def _stall(component: str, links: pd.DataFrame, group: int, episode: Episode) -> _Stall:
     during = links[episode.covers(links["t"].to_numpy())]
     anchor = during[during["group"] == group]
-    lower, upper = anchor["excess"].quantile([0.25, 0.75])
-    # A delay slows every call alike. Loss stalls some and spares the rest.
-    is_delay = upper > JITTER_MS and lower >= 0.3 * upper
+    lower, middle, upper = anchor["excess"].quantile([0.25, 0.45, 0.75])
+    # A delay slows most calls alike. Loss stalls some, for various times, and spares the rest.
+    is_delay = upper > JITTER_MS and (lower >= 0.3 * upper or middle >= 0.9 * upper)
     is_tail = isinstance(episode, _Tail)
     threshold = RETRANSMISSION_MS if is_tail and not is_delay else max(JITTER_MS, upper / 4)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from tools.evidence.call_graph import CallGraph
-from tools.evidence.candidates import INSIDE_PRECEDENCE, Candidate
+from tools.evidence.candidates import CLEAR_BLAME, INSIDE_PRECEDENCE, Candidate
 from tools.evidence.event_findings import LOOK_BACK
 from tools.evidence.families import NETWORK, SYMPTOMS
 from tools.evidence.observation import Observation
@@ -28,6 +28,7 @@ def rank(
     measured = [o for o in observations if o.family not in ("change", "alert")]
     _discount_passed_on_symptoms(measured, fleet, graph)
     remaining = place_candidates(measured, fleet)
+    _discount_consequences(remaining, fleet, graph)
     for candidate in remaining:
         _attach_events(candidate, events, fleet)
         if any(name in _dependants(candidate.component, fleet, graph) for name in named):
@@ -64,6 +65,25 @@ def _discount_passed_on_symptoms(
                 for other in below
             ):
                 symptom.own *= 0.4
+
+
+def _discount_consequences(candidates: list[Candidate], fleet: Fleet, graph: CallGraph) -> None:
+    """Timeouts and missing replies change the course of requests all around a starved or delayed
+    component. The reverse is rare, so such a fault explains what starts with it or after it."""
+    service_of = fleet.topology.service_of
+    for cause in candidates:
+        main, source = cause.main, service_of(cause.component)
+        if main.family not in {*INSIDE_PRECEDENCE, *NETWORK} or main.blame < CLEAR_BLAME:
+            continue
+        near = {*_dependants(cause.component, fleet, graph), *graph.callees(source)} - {source}
+        for candidate in candidates:
+            if service_of(candidate.component) in near and candidate.episode.overlaps(main.episode):
+                for observation in candidate.observations:
+                    follows = (
+                        -45 <= observation.episode.start - cause.onset <= 2 * CLOCK_SLACK_SECONDS
+                    )
+                    if follows and observation.family in {"control_flow", *SYMPTOMS}:
+                        candidate.discounts[observation] = 0.5
 
 
 def _dependants(component: str, fleet: Fleet, graph: CallGraph) -> set[str]:

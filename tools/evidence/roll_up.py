@@ -57,7 +57,9 @@ def _settle_nodes_and_pods(observations: list[Observation], fleet: Fleet) -> Non
         greedy = {
             topology.service_of(o.component)
             for o in on_pods
-            if o.family in RESOURCES and o.blame >= max(5.0, 0.7 * on_node.blame)
+            if o.family in RESOURCES
+            and o.blame
+            >= max(5.0, on_node.blame * (0.4 if same_trouble(o.family, on_node.family) else 0.7))
         }
         if len(greedy) == 1:
             on_node.own *= 0.4

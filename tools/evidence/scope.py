@@ -112,8 +112,6 @@ def choose_scope(
             int(rows[read].sum()),
         )
 
-    if not inside.any():
-        return scope(start, start, start, "none")
     if baseline is not None:
         first, last = baseline.start.timestamp(), baseline.end.timestamp()
         found = (~inside & (times + slot / 2 > first) & (times - slot / 2 < last)).any()

@@ -10,7 +10,7 @@ from tools.evidence.episodes import best_run
 from tools.evidence.families import BLAME, Kind
 from tools.evidence.log_lines import SEVERE_SQL
 from tools.evidence.log_templates import HEAD_SQL
-from tools.evidence.metric_findings import spread_floors
+from tools.evidence.metric_scales import Scale, scales_of
 from tools.evidence.metric_series import Series, load_series
 from tools.evidence.network_findings import JITTER_MS
 from tools.evidence.scope import Scope, moment
@@ -64,14 +64,15 @@ def _stretches(telemetry: Telemetry, scope: Scope) -> Iterator[tuple[float, floa
     """The severity, start and end of each signal's worst stretch."""
     series = load_series(telemetry, scope)
     everything_is_baseline = Scope(scope.end, scope.end + 1, scope.start, scope.end)
-    floors = spread_floors(series, everything_is_baseline) | {"_ms": JITTER_MS, "_failed": 1.0}
+    scales = scales_of(series, [everything_is_baseline] * len(series))
+    scales |= {"_ms": Scale(JITTER_MS), "_failed": Scale(1.0)}
     for one in [*series, *_request_signals(telemetry, scope)]:
         values = one.values * one.kind.worse
         if values.size < 6 or one.kind.family == "restart":
             continue
         # The fault may fill half of the export, so normal is taken from the better samples.
         low, centre = np.quantile(values, [0.05, 0.3])
-        floor = floors[one.kpi] or float(np.abs(values).max()) / 40
+        floor = scales[one.kpi].floor_of(one)
         scores = (values - centre) / max(centre - low, 0.02 * abs(centre), floor, 1e-12)
         peak = float(np.minimum(scores[1:], scores[:-1]).max())
         if peak > 3:

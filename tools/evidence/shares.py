@@ -4,7 +4,14 @@ import math
 
 import numpy as np
 
-from tools.evidence.episodes import STRONGEST, Episode, best_run, persistence, surroundings
+from tools.evidence.episodes import (
+    STRONGEST,
+    Episode,
+    best_run,
+    is_unfinished,
+    persistence,
+    surroundings,
+)
 from tools.evidence.levels import LEAST_STRENGTH, sampling_step
 from tools.evidence.scope import Floats, Mask, Scope
 
@@ -54,10 +61,11 @@ def share_episode(
 
     log_ratio = float(_log_ratios(observed, weights[run].sum(), observed, usual))
     seconds = float(times[run.stop - 1] - times[run.start] + step)
+    unfinished = is_unfinished(times, run.stop, step)
     strength = (
         min(STRONGEST, 2.5 * math.log2(max(1.0, log_ratio / CHANCE_LOG_RATIO)))
         * math.sqrt(min(1.0, (observed - usual) / material))
-        * persistence(int((hits[run] > 0).sum()), seconds, scope)
+        * persistence(int((hits[run] > 0).sum()), seconds, scope, unfinished)
         * around.discount
     )
     if strength < LEAST_STRENGTH:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from tools.evidence.access_logs import access_log_findings
 from tools.evidence.call_graph import CallGraph
 from tools.evidence.flow_findings import flow_findings
+from tools.evidence.inference import infer
 from tools.evidence.log_findings import log_findings
 from tools.evidence.log_lines import LogLines, load_log_lines
 from tools.evidence.metric_findings import metric_findings
@@ -41,6 +42,9 @@ def examine(telemetry: Telemetry, window: Window, baseline: Window | None = None
         scope = choose_scope(telemetry, table, window, baseline)
         if not scope.rows_inside:
             signals.missing.append(f"No {name} in the window.")
+            if table == "spans" and scope.rows:
+                # Who calls whom still holds, and tells causes from victims in the metrics.
+                signals.graph = CallGraph.of(load_spans(telemetry, scope))
             continue
         signals.scopes[table] = scope
         if scope.source == "none":
@@ -60,11 +64,14 @@ def examine(telemetry: Telemetry, window: Window, baseline: Window | None = None
     if "metrics" in usable:
         scope = usable["metrics"]
         series = load_series(telemetry, scope)
-        signals.observations += metric_findings(series, scope, telemetry.topology)
+        found, warnings = metric_findings(series, scope, telemetry.topology)
+        signals.observations += found
+        signals.warnings += warnings
         signals.active |= {one.component for one in series if scope.inside(one.times).any()}
     tree = _traces(telemetry, usable["spans"], signals) if "spans" in usable else None
     logs = _logs(telemetry, usable["logs"], signals) if "logs" in usable else None
     signals.observations += flow_findings(tree, logs)
+    signals.observations += infer(signals.observations, signals.graph, telemetry.topology)
     signals.active |= {observation.component for observation in signals.observations}
     return signals
 

@@ -108,6 +108,10 @@ def _link(spans: pd.DataFrame, scope: Scope) -> None:
     components = spans["component"].cat.codes.to_numpy()
     spans["parent"] = parents
     spans["remote"] = (parents >= 0) & (components != components[parents])
+    # One method can serve several endpoints, so a local parent is part of what a span is doing.
+    keys = spans["key"].to_numpy()
+    within = np.where((parents >= 0) & ~spans["remote"], keys[parents], -1)
+    spans["context"] = pd.factorize(keys * (keys.max(initial=0) + 2) + within, sort=True)[0]
     spans["children"] = np.bincount(parents[parents >= 0], minlength=len(spans))
     spans["calls_out"] = np.bincount(parents[spans["remote"]], minlength=len(spans)) > 0
     spans["end"] = spans["t"] + spans["duration_ms"].fillna(0) / 1000

@@ -134,6 +134,6 @@ def _throughput(tree: SpanTree) -> Iterator[Observation]:
                 samples = int(episode.covers(times).sum())
                 strength = max(episode.strength, 6 * persistence(samples, episode.seconds, scope))
                 observation.episode = replace(episode, strength=strength)
-                observation.family, observation.own = "availability", 0.6
+                observation.family = "idle"
                 observation.statement = "it served no requests while others went on"
             yield observation

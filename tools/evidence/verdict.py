@@ -1,6 +1,7 @@
 """Turns ranked candidates into numbered findings, suspects and causes."""
 
 from dataclasses import dataclass, field
+from statistics import median
 
 from tools.evidence.call_graph import CallGraph
 from tools.evidence.candidates import INSIDE_PRECEDENCE, Candidate
@@ -56,7 +57,13 @@ class Verdict:
         others = [o for o in candidate.by_family() if o is not main and o.episode.strength >= 2.5]
         cited = [main, *others][:FINDINGS_PER_SUSPECT]
         cited = [o for o in cited if o.family != "change"] + candidate.events
-        fault = Fault(self._family(candidate), level, main.name, main.episode.seconds)
+        alike = [
+            o
+            for o in candidate.observations
+            if o.family == main.family and o.blame >= main.blame / 2
+        ]
+        seconds = median(o.episode.seconds for o in alike)
+        fault = Fault(self._family(candidate), level, main.name, seconds)
         path = self._path(candidate)
         return Suspect(
             component=candidate.component,

@@ -1,0 +1,66 @@
+"""What observations mean only in the light of others."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tools.evidence.call_graph import CallGraph
+from tools.evidence.families import has_word, words_of
+from tools.evidence.observation import Observation
+from tools.telemetry.topology import Topology
+
+
+def infer(
+    observations: list[Observation], graph: CallGraph, topology: Topology
+) -> list[Observation]:
+    return [*_extra_packets(observations, topology), *_idleness(observations, graph, topology)]
+
+
+def _rose(observation: Observation) -> bool:
+    return observation.episode.observed > observation.episode.baseline
+
+
+def _extra_packets(observations: list[Observation], topology: Topology) -> Iterator[Observation]:
+    """Many more packets for no more requests are packets sent twice."""
+    busier = [
+        o for o in observations if o.family == "traffic" and _rose(o) and o.episode.strength >= 2
+    ]
+    for observation in observations:
+        episode, service = observation.episode, topology.service_of(observation.component)
+        if (
+            observation.family == "network_traffic"
+            and topology.level_of(observation.component) != "node"
+            and has_word(words_of(observation.name), r"packets?|pkts?|segs|segments")
+            and 1.2 * episode.baseline < episode.observed < 4 * episode.baseline
+            and not any(
+                topology.service_of(o.component) == service and o.episode.overlaps(episode, slack=0)
+                for o in busier
+            )
+        ):
+            statement = f"{observation.summary} with no rise in requests"
+            yield replace(observation, family="network_retransmission", statement=statement)
+
+
+def _idleness(
+    observations: list[Observation], graph: CallGraph, topology: Topology
+) -> Iterator[Observation]:
+    """A component that gets no requests is down, or its caller has stopped calling.
+
+    A pod that is idle among busy siblings is down. If a whole service is idle while its only
+    caller still works, the caller's course has changed.
+    """
+    idle = [o for o in observations if o.family == "idle"]
+    for observation in idle:
+        service = topology.service_of(observation.component)
+        at_once = {o.component for o in idle if o.episode.overlaps(observation.episode, slack=0)}
+        pods, callers = topology.pods_of(service), graph.callers(service)
+        if observation.component in pods and len(set(pods) - at_once) > len(pods) / 2:
+            yield replace(observation, family="availability", own=0.6)
+        elif len(callers) == 1 and callers[0] not in map(topology.service_of, at_once):
+            yield replace(
+                observation,
+                component=callers[0],
+                family="control_flow",
+                related=(service,),
+                own=0.5,
+                statement=f"it stopped calling {service}, where {observation.summary}",
+            )
