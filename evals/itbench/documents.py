@@ -173,7 +173,7 @@ def _conditions(group: Group, faults: list[_Fault], incident: Incident) -> tuple
     own = [fault for fault in faults if group.root and (len(faults) == 1 or concerns(fault.entity))]
     texts = [fault.condition for fault in own if fault.condition.casefold() != _PLACEHOLDER]
     texts += [
-        "Changed " + "; ".join(f"{key}: {value}" for key, value in fault.changed.items())
+        "Changed " + "; ".join(f"{key}: {value}" for key, value in sorted(fault.changed.items()))
         for fault in own
         if fault.changed and all(isinstance(v, str | int | float) for v in fault.changed.values())
     ]

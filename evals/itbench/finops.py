@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from evals.itbench.answers import Answer
 from evals.itbench.criteria import RESOURCE
+from evals.itbench.names import fold
 from evals.itbench.scores import Scores, single_score
 from evals.itbench.truth import Incident, Resource
 
@@ -29,8 +30,6 @@ def score_finops(answer: Answer | None, incident: Incident) -> Scores:
 def _by_identity(resources: Iterable[Resource]) -> dict[tuple[str, str], dict[str, str]]:
     """`Instance Family` is also `instance_family`, as the cost data's header spells it."""
     return {
-        (resource.name.casefold(), re.sub(r"[\s_-]", "", resource.type.casefold())): asdict(
-            resource
-        )
+        (fold(resource.name), re.sub(r"[\s_-]", "", fold(resource.type))): asdict(resource)
         for resource in resources
     }

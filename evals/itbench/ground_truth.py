@@ -107,8 +107,12 @@ def _parse(path: Path) -> list[dict[str, Any]]:
         value = json.loads(text) if suffix == ".json" else _parse_yaml(text)
     except RecursionError:
         raise InputError(f"{path}: it is nested too deeply") from None
+    except UnreadableFile as error:
+        raise InputError(f"{path}: {error}") from None
     except (ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        form = "JSON" if suffix == ".json" else "YAML"
+        raise InputError(f"{path}: not valid {form}: {cause}") from None
     documents = value if isinstance(value, list) else [value]
     if not documents or not all(isinstance(document, dict) for document in documents):
         raise InputError(f"{path}: expected one incident or a list of them")

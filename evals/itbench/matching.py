@@ -9,6 +9,7 @@ from evals.itbench.names import (
     WORKLOADS,
     Name,
     canonical_kind,
+    fold,
     is_instance_suffix,
     read_name,
 )
@@ -56,14 +57,14 @@ def stem_of(group: Group) -> str:
 
 
 def _literal(group: Group) -> Name:
-    return Name(group.name.casefold(), canonical_kind(group.kind))
+    return Name(fold(group.name), canonical_kind(group.kind))
 
 
 def _is_component(text: str, name: Name | None, group: Group) -> bool:
-    spellings = [text.strip().casefold()]
+    spellings = [fold(text.strip())]
     if name:
         spellings += [name.name, f"{name.namespace}/{name.name}"]
-    return group.name.casefold() in spellings
+    return fold(group.name) in spellings
 
 
 def _closest(name: Name, groups: Iterable[Group]) -> list[Group]:

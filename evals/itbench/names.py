@@ -1,6 +1,7 @@
 """Reading the many ways in which agents spell a Kubernetes object."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -58,6 +59,11 @@ class Name:
         return _SUFFIX.sub("", self.name) if self.kind in ("", "pod", "replicaset") else self.name
 
 
+def fold(text: str) -> str:
+    """For comparing names: neither case nor the Unicode form tells two apart."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def is_instance_suffix(text: str) -> bool:
     """Whether `text` is empty, a version or a hash, such as `-v2`, and not a word (`-proxy`)."""
     return _INSTANCE.fullmatch(text) is not None
@@ -66,7 +72,7 @@ def is_instance_suffix(text: str) -> bool:
 @lru_cache(maxsize=1024)
 def canonical_kind(text: str) -> str:
     """`Deployments`, `deploy` and `deployment.apps` are all `deployment`."""
-    kind = re.sub(r"[\s_-]", "", text.casefold().partition(".")[0])
+    kind = re.sub(r"[\s_-]", "", fold(text).partition(".")[0])
     singular = kind.removesuffix("s")
     return _SHORT_KINDS.get(kind, singular if singular in _KINDS else kind)
 
@@ -86,7 +92,8 @@ def read_name(text: str) -> Name | None:
     """None when `text` is free prose, which only a model can map."""
     if len(text) > LONGEST_NAME:
         return None
-    parts = [part.strip() for part in text.strip().strip("`'\"").split("/")]
+    text = unicodedata.normalize("NFKC", text).strip().strip("`'\"")
+    parts = [part.strip() for part in text.split("/")]
     match parts:
         case [namespace, kind, name] if name and " " not in namespace:
             return _name(name, kind, namespace)
@@ -115,9 +122,9 @@ def _read_words(text: str, namespace: str) -> Name | None:
 
 
 def _name(name: str, kind: str = "", namespace: str = "") -> Name:
-    namespace, kind = namespace.casefold(), canonical_kind(kind)
+    namespace, kind = fold(namespace), canonical_kind(kind)
     return Name(
-        name.casefold(),
+        fold(name),
         "" if kind == "unknown" else kind,
         "" if namespace in _NO_NAMESPACE else namespace,
     )

@@ -6,7 +6,6 @@ import os
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -65,14 +64,15 @@ def write_workload(folder: Path, trials: int) -> None:
         write_atomically(answer, _answer(generator))
 
 
-def time_command(folder: Path) -> tuple[float, dict[str, int]]:
-    """The whole process, imports included, and the report's counts."""
+def time_command(folder: Path) -> tuple[float, float, dict[str, int]]:
+    """Seconds and CPU seconds of the whole process, imports included, and the report's counts."""
     command = [sys.executable, "-m", "graphs.judge", "-g", "truth", "-o", "outputs"]
     environment = {**os.environ, "JUDGE_MODEL": "none"}
-    start = time.perf_counter()
+    before = os.times()
     subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
-    seconds = time.perf_counter() - start
-    return seconds, json.loads((folder / "evaluation_results.json").read_bytes())["counts"]
+    _, _, user, system, seconds = (now - then for now, then in zip(os.times(), before, strict=True))
+    report = json.loads((folder / "evaluation_results.json").read_bytes())
+    return seconds, user + system, report["counts"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -82,10 +82,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     with TemporaryDirectory() as name:
         write_workload(Path(name), trials)
         for label in ("first run", "rerun"):
-            seconds, counts = time_command(Path(name))
+            seconds, cpu, counts = time_command(Path(name))
             print(
                 f"{label}: {counts['scored']} trials scored ({counts['repaired']} repaired, "
-                f"{counts['reused']} reused) in {seconds:.1f} s"
+                f"{counts['reused']} reused) in {seconds:.1f} s, {cpu:.1f} s of CPU"
             )
     return 0
 

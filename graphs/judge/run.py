@@ -16,7 +16,8 @@ from agents.tracing import traced
 from graphs.command import messages, output
 from graphs.judge.graph import graph
 from graphs.judge.options import Options, judge_model
-from graphs.judge.summary import printable, summary_view
+from graphs.judge.summary import summary_view
+from tools.telemetry.progress import printable
 
 
 def run_and_show(arguments: argparse.Namespace) -> int:

@@ -11,13 +11,9 @@ from rich.text import Text
 
 from evals.itbench.criteria import ENTITY, ENTITY_K
 from evals.itbench.trials import listing
+from tools.telemetry.progress import printable
 
 Report = dict[str, Any]
-
-
-def printable(text: str) -> str:
-    """Folder names and errors are not ours, and must not reach the terminal as escape codes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def summary_view(report: Report) -> Group:

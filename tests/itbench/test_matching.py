@@ -21,6 +21,7 @@ from tests.itbench.builders import answer, group, incident, reading, truth
         ("shop/cart (Deployment)", Name("cart", "deployment", "shop")),
         ("cart-8080 Port", Name("cart-8080", "port")),
         ("`cart`", Name("cart")),
+        ("cafe\u0301\xa0Service", Name("caf\xe9", "service")),
         ("the cart's database", None),
         ("shopping cart", None),
         ("a/b/c/d", None),

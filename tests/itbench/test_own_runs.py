@@ -1,5 +1,6 @@
 """Our own diagnoses, judged against `record.csv`."""
 
+import json
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from evals.itbench.export import Cause, build_agent_output, write_agent_output
 from evals.itbench.ground_truth import load_ground_truth
 from evals.openrca.generation import generate_queries
 from evals.openrca.queries import read_queries, write_queries
-from evals.openrca.records import Record, write_records
+from evals.openrca.records import Record, read_records, write_records
+from graphs.rca.command import main as rca
 from tests.itbench.builders import judge, mean, scores
 
 ZONE = timezone(timedelta(hours=8))
@@ -89,3 +91,16 @@ def test_every_official_question_gets_its_own_failures(real_data):
             assert named in (set(), incident.roots().keys())
             checked += 1
     assert checked == 335
+
+
+def test_two_commands_diagnose_a_dataset_and_judge_it(simulated_demo):
+    """The judge's recall must be the share of true components that the results name."""
+    rows = ["--start_idx", "1", "--end_idx", "1", "--sample_num", "2"]
+    assert rca(["--dataset", str(simulated_demo), "--model", "none", "--out", "run", *rows]) == 0
+    records = simulated_demo / "record.csv"
+    status, report = judge("--incidents", "1", ground_truth=records, outputs="run")
+    true = {record.component for record in read_records(records)[1:3]}
+    causes = json.loads(Path("run/cases/1/result.json").read_text())["root_causes"]
+    found = true & {cause["component"] for cause in causes}
+    assert (status, report["counts"]["scored"], len(true)) == (0, 2, 2)
+    assert mean(report, "root_cause_entity_recall") == len(found) / 2 > 0

@@ -1,0 +1,1 @@
+from tests.support.simulated import simulated_demo  # noqa: F401
