@@ -26,7 +26,7 @@ def build_toolbox(
         return ToolReply(text=brief(found), components=suspects, window=window)
 
     functions = [survey, *(getattr(explorer, name) for name in DRILL_DOWNS)]
-    return [*map(_as_tool, functions), detector_tool(telemetry, window)]
+    return [*map(_as_tool, functions), detector_tool(telemetry, window, baseline=baseline)]
 
 
 def _as_tool(function: Callable[..., ToolReply]) -> BaseTool:

@@ -50,7 +50,11 @@ class Candidate:
 
     @property
     def score(self) -> float:
-        shares = zip(CORROBORATION, self.by_family(), strict=False)
+        best = self.by_family()
+        if {"errors", "control_flow"} & {observation.family for observation in best}:
+            # A new template is then most likely the same lines, counted again.
+            best = best[:1] + [o for o in best[1:] if o.family != "log_pattern"]
+        shares = zip(CORROBORATION, best, strict=False)
         return self.weight * sum(share * self.blame(observation) for share, observation in shares)
 
     @property
@@ -64,6 +68,14 @@ class Candidate:
             and self.blame(observation) >= self.blame(best[0]) / 2
         ]
         clear = [o for o in best if o.family in INSIDE_PRECEDENCE and self.blame(o) >= CLEAR_BLAME]
+        # Memory that runs out causes paging.
+        for observation in sorted(self.observations, key=lambda o: -self.blame(o)):
+            if (
+                observation.family == "memory"
+                and observation.exhausted
+                and self.blame(observation) >= CLEAR_BLAME
+            ):
+                return observation
         # Any stress costs CPU, so another resource that is clearly abnormal outranks it.
         choices = [o for o in clear if o.family != "cpu"] or clear or inside or best[:1]
         return max(choices, key=lambda o: self.blame(o) * INSIDE_PRECEDENCE.get(o.family, 1))

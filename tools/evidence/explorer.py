@@ -165,7 +165,7 @@ class Explorer:
         """Train a detector on the traces outside the window, and score those inside."""
         from tools.detectors.investigate import detect
 
-        comparison = detect(self._telemetry, self._window, detector)
+        comparison = detect(self._telemetry, self._window, detector, baseline=self._baseline)
         carriers = [carrier.component for carrier in comparison.carriers]
         return self._reply(comparison.describe().splitlines(), carriers)
 

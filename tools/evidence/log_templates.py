@@ -9,6 +9,8 @@ the order of the lines changes nothing.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from tools.redaction import redact
+
 WILDCARD = "<*>"
 MOST_WORDS = 16
 FEWEST_VARIANTS = 4
@@ -18,7 +20,7 @@ FEWEST_LINES = 3
 LOCATION_SQL = (
     r"regexp_extract(head, '[A-Za-z][\w.$]*(#|\.(go|py|java|js|ts|rs|cs|cc|cpp|rb|php):)\d+')"
 )
-MASKED_SQL = r"regexp_replace(head, '[\w.:/+#-]*\d[\w.:/+#-]*', '<*>', 'g')"
+MASKED_SQL = r"regexp_replace(head, '[\w.:/+#@-]*[\d@][\w.:/+#@-]*', '<*>', 'g')"
 HEAD_SQL = "left(message, 240)"
 _SEPARATORS = str.maketrans(dict.fromkeys("[](){}=,;:\"'|", " "))
 
@@ -46,7 +48,7 @@ def mine_templates(masked: Sequence[str], counts: Sequence[int]) -> list[str]:
 
 
 def _words(line: str) -> tuple[str, ...]:
-    return _squeezed(line.translate(_SEPARATORS).split())[:MOST_WORDS]
+    return _squeezed(redact(line).translate(_SEPARATORS).split())[:MOST_WORDS]
 
 
 def _squeezed(words: Sequence[str]) -> tuple[str, ...]:

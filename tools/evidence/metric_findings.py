@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from tools.evidence.episodes import Episode
-from tools.evidence.families import EITHER_WAY, RESOURCES, words_of
+from tools.evidence.families import EITHER_WAY, has_word, words_of
 from tools.evidence.levels import level_episodes, sampling_step
+from tools.evidence.metric_precedent import discount_common_bursts
 from tools.evidence.metric_scales import Scale, scales_of
 from tools.evidence.metric_series import Series
 from tools.evidence.metric_silences import silences
@@ -18,8 +19,8 @@ from tools.telemetry.topology import Topology
 
 CERTAIN = 11.0
 SATURATED = 0.9
-UNIT_WORDS = frozenset(
-    ["%", "pct", "perc", "percent", "percentage", "rate", "ratio", "util", "utilization", "usage", "used", "use", "m", "millicores", "cores", "b", "bytes", "kb", "mb", "gb", "ki", "mi", "gi", "kib", "mib", "gib"]
+UNIT_WORDS = (
+    r"%|pct|perc|percent\w*|rate|ratio|util\w*|usage|used?|m|\w*cores|b|bytes|[kmg](b|i|ib)"
 )
 
 
@@ -38,6 +39,7 @@ def metric_findings(
         for one, own in zip(series, scopes, strict=True)
     ]
     _temper_by_percentages(changes)
+    discount_common_bursts(changes, scope)
     _move_host_figures(changes, topology)
     found = [observation for _, observations in changes for observation in observations]
     cut = sum(own is inner for own in scopes)
@@ -58,6 +60,9 @@ def _changes(series: Series, scope: Scope, scale: Scale) -> Iterator[Observation
         start = max(scope.start, episode.start - min(sampling_step(series.times) / 2, 60.0))
         observation = series.observation(replace(episode, start=start))
         worse = (episode.observed - episode.baseline) * kind.worse > 0
+        if scale.whole and worse:
+            use = episode.observed / scale.whole
+            observation.exhausted = (use if kind.worse > 0 else 1 - use) >= SATURATED
         if kind.family == "traffic" and episode.observed <= episode.baseline / 10:
             observation.family = "traffic" if kind.outbound else "idle"
         elif not worse and kind.family not in EITHER_WAY:
@@ -71,7 +76,7 @@ def _changes(series: Series, scope: Scope, scale: Scale) -> Iterator[Observation
 
 def _saturation(series: Series, scope: Scope, scale: Scale) -> list[Episode]:
     """From 75% busy to 100% is a small rise and a great loss: waiting grows as 1 / (1 - use)."""
-    if not scale.whole or series.kind.family not in RESOURCES:
+    if not scale.whole or series.kind.family not in ("cpu", "disk_io", "connections"):
         return []
     use = series.values / scale.whole if series.kind.worse > 0 else 1 - series.values / scale.whole
     if use[scope.inside(series.times)].max(initial=0) < SATURATED:
@@ -92,7 +97,8 @@ def _temper_by_percentages(changes: list[tuple[Series, list[Observation]]]) -> N
     """Where a resource is also given as a share of its limit, that tells if a change matters."""
 
     def quantity(one: Series) -> tuple[str, str, frozenset[str]]:
-        return one.component, one.labels, frozenset(words_of(one.kpi).split()) - UNIT_WORDS
+        words = words_of(one.kpi).split()
+        return one.component, one.labels, frozenset(w for w in words if not has_word(w, UNIT_WORDS))
 
     shares = {quantity(one): found for one, found in changes if one.kind.percent}
     for one, found in changes:

@@ -37,7 +37,8 @@ def silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
             one, gap = max(stopped, key=lambda pair: pair[1].strength)
             observation, share = one.observation(gap), len(stopped) / len(own)
             if all(silent.kind.family in PER_REQUEST for silent, _ in stopped):
-                observation.family = "traffic" if one.kind.outbound else "idle"
+                serving = any(not silent.kind.outbound for silent, _ in stopped)
+                observation.family = "idle" if serving else "traffic"
             else:
                 observation.family, observation.own = "availability", min(1.0, 0.15 + share**2)
             observation.statement = (

@@ -90,9 +90,14 @@ class _Tail(Episode):
 def _stall(component: str, links: pd.DataFrame, group: int, episode: Episode) -> _Stall:
     during = links[episode.covers(links["t"].to_numpy())]
     anchor = during[during["group"] == group]
-    lower, middle, upper = anchor["excess"].quantile([0.25, 0.45, 0.75])
-    # A delay slows most calls alike. Loss stalls some, for various times, and spares the rest.
-    is_delay = upper > JITTER_MS and (lower >= 0.3 * upper or middle >= 0.9 * upper)
+    # Bins round the episode outwards, and calls from after the fault must not vote.
+    slow_times = anchor["t"][anchor["excess"] >= anchor["excess"].quantile(0.9) / 8]
+    if len(slow_times) >= 5:
+        during = during[during["t"].between(slow_times.min(), slow_times.max())]
+        anchor = during[during["group"] == group]
+    least, lower, middle, upper = anchor["excess"].quantile([0.1, 0.25, 0.45, 0.75])
+    # A delay slows nearly every call, or most calls alike. Loss stalls some and spares the rest.
+    is_delay = upper > JITTER_MS and max(least / 0.1, lower / 0.3, middle / 0.9) >= upper
     is_tail = isinstance(episode, _Tail)
     threshold = RETRANSMISSION_MS if is_tail and not is_delay else max(JITTER_MS, upper / 4)
 

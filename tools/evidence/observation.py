@@ -29,6 +29,7 @@ class Observation:
     related: tuple[str, ...] = ()
     own: float = 1.0
     statement: str = ""
+    exhausted: bool = False
 
     @property
     def blame(self) -> float:
@@ -78,6 +79,9 @@ def _charted(episode: Episode, window: Window) -> list[int]:
     near = np.flatnonzero((episode.times >= start - margin) & (episode.times < end + margin / 2))
     if not near.size:
         return []
+    # A baseline that lies hours away still belongs on the chart.
+    earlier = np.flatnonzero(episode.times < start)[-CHART_POINTS // 6 :]
+    near = np.union1d(near, earlier) if (episode.times[near] < start).sum() < 3 else near
     deviation = np.abs(episode.values - episode.baseline)
     stretches = np.array_split(near, min(near.size, CHART_POINTS))
     return [int(stretch[np.argmax(deviation[stretch])]) for stretch in stretches]

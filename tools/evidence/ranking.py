@@ -13,6 +13,7 @@ from tools.evidence.roll_up import Fleet, place_candidates
 CREDIBLE_SCORE = 5.5
 MOST_CANDIDATES = 60
 PASSED_ON = frozenset({"latency", "errors"})
+FELT_BY_CALLERS = PASSED_ON | NETWORK | {"availability", "restart", "processing", "control_flow"}
 # A metric's sampling can date a cause later than the symptom that traces show.
 CLOCK_SLACK_SECONDS = 120.0
 
@@ -53,7 +54,7 @@ def _discount_passed_on_symptoms(
     """A service is slow or failing through no fault of its own if one that it calls is too."""
     troubles: dict[str, list[Observation]] = {}
     for observation in observations:
-        if observation.family in {*PASSED_ON, *NETWORK, "availability", "restart", "processing"}:
+        if observation.family in FELT_BY_CALLERS:
             service = fleet.topology.service_of(observation.component)
             troubles.setdefault(service, []).append(observation)
     for service, own in troubles.items():

@@ -66,6 +66,8 @@ _NEAREST = {
     "network_traffic": ("traffic", "network_retransmission", "network_loss"),
     "control_flow": ("change", "availability", "restart", "network_loss"),
     "errors": ("control_flow", "change", "availability", "network_loss", "restart"),
+    "trace_anomaly": ("other", "control_flow"),
+    "traffic": ("other", "availability", "control_flow"),
     "idle": ("availability", "restart"),
     "log_pattern": ("other", "control_flow"),
     "change": ("control_flow",),

@@ -57,6 +57,10 @@ def survey(
 
     observations = signals.observations + event_findings(events, window)
     observations = [o for o in observations if o.component not in excluded]
+    if failures is not None:
+        # A benchmark's failures start in the window, so what began earlier is something else.
+        for observation in observations:
+            observation.own *= 0.5 if observation.episode.began_before else 1.0
     fleet = Fleet(topology, signals.active, set(profile.components) - excluded)
     named = _named_in(symptom, topology)
     ranked = [

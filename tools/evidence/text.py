@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from tools.redaction import redact
+
 
 def number(value: float) -> str:
     """Three significant digits, with a suffix for large values: 0.0123, 45.6, 7.89M."""
@@ -12,8 +14,8 @@ def number(value: float) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """One line of at most `most` characters."""
-    line = " ".join(text.split())
+    """One line of at most `most` characters. Secrets are hidden before a cut spoils them."""
+    line = " ".join(redact(text[: most + 2000]).split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+DATA ?= $(FIRSTFAULT_TEST_DATA)
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: install demo test lint accuracy
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Firstfault needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv. The first time takes a few minutes."
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/firstfault demo
+
+test: $(READY)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -ra
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+accuracy: $(READY)
+	$(if $(DATA),,$(error Set DATA to the folder of labelled data: see docs/ranking.md))
+	$(BIN)/python -m evals.accuracy "$(DATA)/rca" "$(DATA)/openrca/Bank:1" \
+		"$(DATA)/openrca/Telecom:7,9" "$(DATA)/incidents/sockshop" \
+		--quiet "$(DATA)/rca/TrainTicket" "2023-01-30 14:20" 8 5

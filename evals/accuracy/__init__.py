@@ -1,0 +1,1 @@
+"""Measures the survey against labelled faults: `python -m evals.accuracy`."""
