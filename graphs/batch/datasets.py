@@ -80,7 +80,6 @@ def _execute(run: Run, manifest: Manifest, arguments: argparse.Namespace) -> int
     with exclusive(run.folder.path):
         run.folder.adopt(manifest)
         remaining = run.recall()
-        note(_opening(run, remaining))
         run.folder.drop_predictions_after(len(run.tries))
         for attempt in run.tries:
             run.write_predictions(attempt)
@@ -88,7 +87,10 @@ def _execute(run: Run, manifest: Manifest, arguments: argparse.Namespace) -> int
             if remaining:
                 with _backend(run, arguments) as backend:
                     ingest_for(run, remaining, backend)
+                    note(_opening(run, remaining))
                     run.solve(remaining, backend, arguments.timeout)
+            else:
+                note(f"{run.jobs[0].dataset}: every case had finished; nothing is run again.")
         except KeyboardInterrupt:
             note(
                 f"{len(run.results)} of {len(run.jobs)} cases are saved; the same command resumes."

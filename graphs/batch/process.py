@@ -1,5 +1,6 @@
 """Runs a call in a process of its own, so that its crash or hang harms nothing else."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -99,6 +100,7 @@ def _end(process: BaseProcess) -> None:
 
 
 def _serve(call: Callable[[], object], sender: Connection, environment: Mapping[str, str]) -> None:
+    gc.freeze()  # Collecting what the server imported would copy all of its pages.
     os.setsid()
     os.environ.clear()
     os.environ.update(environment)

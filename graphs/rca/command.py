@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from graphs.batch.flags import add_batch_flags, amount
+from graphs.batch.flags import add_batch_flags
 from graphs.command import make_parser, run_command
 from graphs.rca.flags import add_investigation_flags
 from tools.errors import InputError
 from tools.telemetry.flags import add_reader_flags
+from tools.telemetry.prometheus.flags import add_prometheus_flags
 
 DESCRIPTION = """Find which component failed first, when and why.
 
@@ -28,6 +29,7 @@ DATASET_ONLY = ("--start_idx", "--end_idx", "--sample_num", "--workers", "--sche
 def main(argv: Sequence[str] | None = None) -> int:
     parser = make_parser("firstfault rca", DESCRIPTION)
     _add_incident_flags(parser)
+    add_prometheus_flags(parser)
     add_batch_flags(parser, timeout=False)
     add_reader_flags(parser)
     add_investigation_flags(parser)
@@ -56,9 +58,6 @@ def _add_incident_flags(parser: argparse.ArgumentParser) -> None:
     add("--baseline-start", metavar="TIME", help="a normal period (default: the nearest data)")
     add("--baseline-end", metavar="TIME", help="its end")
     add("--exclude", nargs="+", action="extend", metavar="COMPONENT", help="never blame these")
-    add("--prometheus", metavar="URL", help="pull metrics; a token comes from $PROMETHEUS_TOKEN")
-    add("--prometheus-queries", type=Path, metavar="FILE", help="replace the default queries")
-    add("--prometheus-step", type=amount, metavar="SECONDS", help="time between pulled samples")
 
 
 def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:

@@ -21,6 +21,7 @@ from graphs.report import write_reports
 from tools.errors import InputError
 from tools.evidence.search import most_abnormal_window
 from tools.telemetry.profile import SystemProfile
+from tools.telemetry.prometheus.flags import TOKEN_VARIABLE
 from tools.telemetry.store import Progress, Store, _profile, open_files
 from tools.telemetry.window import Window
 
@@ -31,7 +32,7 @@ SEARCHED_IN_PROMETHEUS = "1h"
 class Prometheus:
     url: str
     queries: Path | None = None
-    step: float | None = None
+    step: int | None = None
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ def prepare(
     say: Callable[[str], None] | None = None,
 ) -> Prepared:
     """`folder_for` gives the folder of the results, which is also where pulled metrics go."""
-    folder, warnings = None, []
+    folder, warnings = None, list[str]()
     if incident.prometheus is None:
         store = open_files(incident.paths, incident.overrides)
-        clock = Clock(store.profile, cache(lambda: _extent(store, progress)))
+        clock = Clock(store.profile, cache(lambda: extent_of(store, progress)))
     else:
         clock = Clock(_profile_before_pulling(incident))
     window = clock.window(incident.start, incident.end, incident.last)
@@ -92,7 +93,7 @@ def prepare(
     if baseline and window.start <= baseline.start and baseline.end <= window.end:
         raise InputError("the baseline lies inside the window; give a period outside it")
     if baseline is None:
-        store = _with_nearest_day(store, window, progress)
+        store = with_nearest_day(store, window, progress)
     store.ingest(*filter(None, [window, baseline]), progress=progress)
     case = Case(
         window=window, baseline=baseline, symptom=incident.symptom, exclude=tuple(incident.exclude)
@@ -133,7 +134,7 @@ def diagnose_and_save(
     return result
 
 
-def _extent(store: Store, progress: Progress | None) -> Window:
+def extent_of(store: Store, progress: Progress | None) -> Window:
     telemetry = store.load(progress=progress)
     # An old deploy or a late alert says nothing of where the measurements end.
     extent = telemetry.extent("metrics", "spans", "logs") or telemetry.extent()
@@ -165,13 +166,13 @@ def _pull(
             baseline=baseline,
             queries=source.queries,
             step=source.step,
-            token=environment().get("PROMETHEUS_TOKEN"),
+            token=environment().get(TOKEN_VARIABLE),
             progress=say,
         )
     return list(pulled.files), list(pulled.warnings)
 
 
-def _with_nearest_day(store: Store, window: Window, progress: Progress | None) -> Store:
+def with_nearest_day(store: Store, window: Window, progress: Progress | None) -> Store:
     """If the window's own day folders hold little else, the baseline comes from another day's."""
     needed = {job.path for job in store.jobs(window)}
     others = {source.day for source in store.sources if source.day and source.path not in needed}
@@ -192,5 +193,5 @@ def _coverage(store: Store) -> str:
     if days := store.days():
         covered = f"The day folders run from {days[0]} to {days[-1]}"
     else:
-        covered = f"The telemetry covers {describe(_extent(store, None), store.profile.zone)}"
+        covered = f"The telemetry covers {describe(extent_of(store, None), store.profile.zone)}"
     return f"{covered}. Check --start, --end and --timezone; `firstfault inspect` shows the gaps."

@@ -1,0 +1,24 @@
+import pytest
+
+from agents.settings import ModelSettings
+from graphs.batch.process import start_fork_server
+from graphs.rca.case import modules_for
+from graphs.rca.settings import Settings
+from tests.support.runs import write_dataset
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    """One server serves every test, so it imports what any of them needs."""
+    ours = ["tests.support.runs", "graphs.rca.dataset_command", "nbformat"]
+    start_fork_server([*ours, *modules_for(Settings(controller=ModelSettings(model="any")))])
+
+
+@pytest.fixture
+def dataset(tmp_path, fork_server):
+    return write_dataset(tmp_path / "Shop")
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
