@@ -9,7 +9,7 @@ from typing import Any
 from tools.errors import InputError
 from tools.telemetry import discovery
 from tools.telemetry.profile import load_profile
-from tools.telemetry.store import Store, open_files
+from tools.telemetry.store import Store, dataset_profile, open_files
 from tools.telemetry.summary import FileSummary
 
 LEADS_OUT = "it is a link that leads out of the served paths"
@@ -28,7 +28,10 @@ class ServedPaths:
             if not (root.is_file() or root.is_dir()):
                 raise InputError(f"{root}: no such file or folder")
         # A wrong flag should stop the start, not every call.
-        load_profile(None, None, {key: overrides[key] for key in overrides if key != "profile"})
+        if "profile" in overrides:
+            dataset_profile(self.roots[0], overrides)
+        else:
+            load_profile(None, None, overrides)
         self._real_roots = [_real(root) for root in self.roots]
         self._overrides = overrides
 

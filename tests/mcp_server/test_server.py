@@ -202,7 +202,11 @@ def test_reader_flags_apply(exports):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["absent"], "no such file"), ([".", "--timezone", "Mars"], "unknown time zone")],
+    [
+        (["absent"], "no such file"),
+        ([".", "--timezone", "Mars"], "unknown time zone"),
+        ([".", "--profile", "absent.yaml"], "No such file"),
+    ],
 )
 def test_a_bad_start_is_one_line(arguments, cause, capsys):
     assert main(arguments) == 2
