@@ -15,7 +15,7 @@ from tools.detectors.frames import concatenate
 from tools.detectors.inject import inject_latency, inject_structure
 from tools.detectors.model_file import read_archive, write_archive
 from tools.detectors.scores import AnomalyType
-from tools.detectors.traces import TraceSet
+from tools.detectors.traces import Repairs, TraceSet
 from tools.errors import InputError
 
 NORMAL, LATENCY, STRUCTURE, BOTH = range(4)
@@ -96,6 +96,7 @@ class Dataset:
                 span_ids=pd.Index(span_ids, dtype="str"),
                 operations=tuple(Operation(*each) for each in operations),
                 components=tuple(components),
+                repairs=Repairs(),  # the notes tell of them
             )
             facts = {name: header[name] for name in ("injected", "notes", "source")}
             return cls(traces, arrays["training"], arrays["kind"], **facts)

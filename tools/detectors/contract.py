@@ -156,7 +156,9 @@ class Detector(ABC, Generic[S]):
     def _calibrate(self, validation: TraceSet) -> None:
         measures = self._checked_measure(validation)
         # Traces with unseen structure are flagged anyway, and would only push the threshold up.
-        familiar = ~validation.reduce(np.logical_or, measures.unseen)
+        familiar = np.ones(len(validation), dtype=bool)
+        if measures.unseen is not None:
+            familiar = ~validation.reduce(np.logical_or, measures.unseen)
         rate = self.settings.false_alarm_rate
         self.calibration = {
             kind: calibrate(raw[familiar] if familiar.mean() >= 0.5 else raw, rate)

@@ -23,7 +23,7 @@ def flags(traces: TraceSet, rows: Array) -> Array:
 
 
 def delay(traces: TraceSet, rows: Array, milliseconds: Array) -> TraceSet:
-    """Lengthen at most one span of each trace, and its ancestors. What waited for it starts later."""
+    """Lengthen at most one span of each trace, and its ancestors. Later calls move back."""
     extra = traces.pass_up(np.bincount(rows, milliseconds, len(traces.parent)).astype(float))
     slowed = np.flatnonzero((extra != 0) & (traces.parent >= 0))
     waited_until = np.full(len(extra) + 1, np.inf)

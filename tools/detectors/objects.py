@@ -39,10 +39,8 @@ def traces_from_objects(traces: Iterable[Trace]) -> TraceSet:
     except (AttributeError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"not a list of well-formed Trace objects ({cause})") from error
-    if frame["time"].isna().any():
-        raise InputError(
-            f"a span of trace {ids[frame['trace_id'][frame['time'].isna()].iloc[0]]} has no start_time"
-        )
+    if len(timeless := frame["trace_id"][frame["time"].isna()]):
+        raise InputError(f"a span of trace {ids[timeless.iloc[0]]!r} has no start_time")
     return _with_own_ids(traces_from_frame(frame), ids, span_ids)
 
 

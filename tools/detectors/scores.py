@@ -1,7 +1,7 @@
 """What detectors say about traces, before and after calibration. Higher is more anomalous."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ ANOMALY_TYPES: tuple[AnomalyType, ...] = ("total", "latency", "structure")
 
 # Scores of equal traces differ by rounding between batches, and must not straddle the threshold.
 ROUNDING = 1e-4
-# Unseen structure is always flagged, but ranks below any measured excess: healthy systems show some.
+# Unseen structure is flagged, but ranks below any measured excess: healthy systems show some.
 UNSEEN_SCORE = 1 + ROUNDING
 
 
@@ -23,7 +23,7 @@ class Measures:
     """A detector's raw output."""
 
     traces: Mapping[AnomalyType, Array]  # `total`, or `latency` and `structure`, or `latency`
-    unseen: Array  # for each span: whether training showed nothing like it
+    unseen: Array | None = None  # for each span: whether training showed nothing like it
     spans: Array | None = None
     culprit: Array | None = None  # for each trace: the row to blame, or -1
     structure_culprit: Array | None = None  # the same, if it is the structure that is abnormal
@@ -36,7 +36,7 @@ class Scores:
     traces: Array  # 0 is the median of the validation normals and 1 is the threshold
     structural: Array  # whether the structure gave the score, and not the latency
     culprit: Array  # the row to blame, or -1 where the method cannot tell
-    spans: Array | None = field(default=None)  # in the detector's own unit
+    spans: Array | None = None  # in the detector's own unit
 
     @property
     def anomalous(self) -> Array:
@@ -66,7 +66,7 @@ def combine(
             np.copyto(structure if kind == "structure" else timing, value)
     nowhere = np.full(len(traces), -1)
     blamed = nowhere if measures.structure_culprit is None else measures.structure_culprit
-    if anomaly_type != "latency":
+    if anomaly_type != "latency" and measures.unseen is not None:
         first_unseen = best_rows(traces.tree, len(traces), measures.unseen, [-traces.depth])
         structure = np.where(first_unseen >= 0, np.maximum(structure, UNSEEN_SCORE), structure)
         blamed = np.where(first_unseen >= 0, first_unseen, blamed)

@@ -44,7 +44,7 @@ class TraceSet(Forest):
     start: Array  # milliseconds since 1970, UTC
     component: Array  # a position in `components`: the pod, where the telemetry names one
     components: tuple[str, ...]
-    repairs: Repairs = Repairs()
+    repairs: Repairs
 
     def take(self, traces: Array) -> "TraceSet":
         """The traces at these positions, or those that a mask selects."""

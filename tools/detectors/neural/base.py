@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from tools.detectors.arrays import Array, look_up
@@ -27,6 +27,16 @@ class NeuralSettings(Settings):
     batch_size: PositiveInt
     learning_rate: PositiveFloat = 0.001
     traces_per_shape: PositiveInt | None = None  # in one epoch, drawn afresh for each
+    steps_per_epoch: PositiveInt = 1  # at least: a small set is gone through several times
+
+
+class LatencySettings(NeuralSettings):
+    """Without a floor, a pause in a span of a millisecond outscores a slow request."""
+
+    deviation_floor: NonNegativeFloat = 0  # as a share of the median trace's duration
+
+    def floor_ms(self, traces: TraceSet) -> float:
+        return self.deviation_floor * float(np.median(traces.duration[traces.roots]))
 
 
 S = TypeVar("S", bound=NeuralSettings)
@@ -74,15 +84,21 @@ class NeuralDetector(Detector[S], Generic[S, N]):
             measures = self.infer(traces)
         # An unseen operation or edge makes an unseen path too.
         unseen = look_up(self.learned["known_paths"], traces.merged.path_key) < 0
-        return replace(measures, unseen=measures.unseen | unseen[traces.merged.node_of_span])
+        unseen = unseen[traces.merged.node_of_span]
+        return replace(
+            measures, unseen=unseen if measures.unseen is None else unseen | measures.unseen
+        )
 
     def shuffled_batches(self, shapes: Array, random: np.random.Generator) -> list[Array]:
         """One epoch. A cap on each shape spends less time on the common and more on the rare."""
-        order = random.permutation(len(shapes))
-        if cap := self.settings.traces_per_shape:
-            turn = pd.Series(order).groupby(shapes[order]).cumcount().to_numpy()
-            order = random.permutation(order[turn < cap])
-        return np.array_split(order, -(-len(order) // self.settings.batch_size))
+        batches: list[Array] = []
+        while len(batches) < self.settings.steps_per_epoch:
+            order = random.permutation(len(shapes))
+            if cap := self.settings.traces_per_shape:
+                turn = pd.Series(order).groupby(shapes[order]).cumcount().to_numpy()
+                order = random.permutation(order[turn < cap])
+            batches += np.array_split(order, -(-len(order) // self.settings.batch_size))
+        return batches
 
     def _seeded_network(self) -> N:
         with _building, torch.random.fork_rng(devices=[]):

@@ -57,8 +57,7 @@ class GTrace(NeuralDetector[GTraceSettings, GTraceNetwork]):
         top = group_quantiles(operation, trees.duration, count, [0.99])[operation, 0]
         usual = trees.duration <= top
         mean, deviation = group_moments(operation[usual], trees.duration[usual], count)
-        typical = float(np.median(trees.duration[trees.roots])) or 1.0
-        floor = self.settings.deviation_floor * typical
+        floor = self.settings.floor_ms(training.traces) or 1.0
         deviation = np.maximum(deviation, floor)
         self.learned["latency"] = np.stack([mean, deviation, floor / deviation])
 

@@ -7,13 +7,13 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tools.detectors.neural.base import NeuralSettings
+from tools.detectors.neural.base import LatencySettings
 from tools.detectors.neural.graph_layers import Trees
 from tools.detectors.neural.layers import Gaussian, perceptron
 from tools.detectors.neural.tree_lstm import Level, TreeLSTM
 
 
-class GTraceSettings(NeuralSettings):
+class GTraceSettings(LatencySettings):
     epochs: PositiveInt = 80
     batch_size: PositiveInt = 64
     embedding: PositiveInt = 32
@@ -24,7 +24,7 @@ class GTraceSettings(NeuralSettings):
     latency_latent: PositiveInt = 16
     draws: PositiveInt = 5
     validate_every: PositiveInt = 1
-    deviation_floor: PositiveFloat = 0.1  # of the median trace's duration
+    deviation_floor: PositiveFloat = 0.1
     max_slots: PositiveInt = 512
     cache_entries: int = 2**18
 

@@ -16,7 +16,7 @@ from torch.nn import functional
 from tools.detectors.arrays import Array, best_rows, group_moments, group_quantiles
 from tools.detectors.contract import Training
 from tools.detectors.merged import MergedTrees
-from tools.detectors.neural.base import NeuralDetector, NeuralSettings, chunks, floats, indices
+from tools.detectors.neural.base import LatencySettings, NeuralDetector, chunks, floats, indices
 from tools.detectors.neural.trainer import Trainer
 from tools.detectors.scores import Measures, deepest_marked
 from tools.detectors.traces import TraceSet
@@ -27,7 +27,7 @@ UNLIKELY_FACTOR = 20.0
 STEPS_AT_ONCE = 16_384
 
 
-class LSTMSettings(NeuralSettings):
+class LSTMSettings(LatencySettings):
     epochs: PositiveInt = 400
     batch_size: PositiveInt = 512
     token_width: PositiveInt = 64
@@ -84,6 +84,8 @@ class MultimodalLSTM(NeuralDetector[LSTMSettings, LSTMNetwork]):
         "token_width": 32,
         "joint_width": 64,
         "top_width": 64,
+        "deviation_floor": 0.1,
+        "steps_per_epoch": 8,
     }
 
     @property
@@ -119,7 +121,10 @@ class MultimodalLSTM(NeuralDetector[LSTMSettings, LSTMNetwork]):
         self.notes += trainer.run(losses, judge=lambda epoch, loss: loss)
         with torch.no_grad():
             _, _, error = self._errors(trees, token, latency)
-        self.learned["errors"] = np.stack(group_moments(token, error, len(self.vocabulary)))
+        mean, deviation = group_moments(token, error, len(self.vocabulary))
+        width = np.ptp(self.learned["latency_range"], axis=1)
+        floor = self.settings.floor_ms(training.traces) / np.where(width > 0, width, np.inf)
+        self.learned["errors"] = np.stack([mean, np.maximum(deviation, floor**2)])
 
     def infer(self, traces: TraceSet) -> Measures:
         trees = traces.merged
@@ -130,7 +135,6 @@ class MultimodalLSTM(NeuralDetector[LSTMSettings, LSTMNetwork]):
         everywhere = np.ones(len(spans), dtype=bool)
         return Measures(
             traces={"structure": structure, "latency": traces.reduce(np.maximum, spans)},
-            unseen=(token == UNKNOWN)[trees.node_of_span],
             spans=spans,
             culprit=deepest_marked(traces, spans),
             structure_culprit=best_rows(

@@ -105,6 +105,7 @@ class PUTraceAD(NeuralDetector[PUSettings, PUNetwork]):
         "time_bins": 16,
         "time_width": 16,
         "labelled_share": 0.125,
+        "steps_per_epoch": 20,
     }
 
     def prepare(self, training: Training) -> None:
@@ -127,7 +128,10 @@ class PUTraceAD(NeuralDetector[PUSettings, PUNetwork]):
 
         def losses(epoch: int) -> Iterator[Tensor]:
             batches = self.shuffled_batches(np.arange(len(pool) - labelled), random)
-            positives = np.resize(random.permutation(labelled), max(labelled, len(batches)))
+            passes = sum(map(len, batches)) // (len(pool) - labelled)
+            positives = np.resize(
+                random.permutation(labelled), max(labelled * passes, len(batches))
+            )
             for known, rest in zip(np.array_split(positives, len(batches)), batches, strict=True):
                 logits = self.network(pool, features, np.concatenate([known, rest + labelled]))
                 yield non_negative_risk(logits[: len(known)], logits[len(known) :], settings.prior)
@@ -149,7 +153,6 @@ class PUTraceAD(NeuralDetector[PUSettings, PUNetwork]):
     def infer(self, traces: TraceSet) -> Measures:
         return Measures(
             traces={"total": self._logits(traces, self.features(traces))},
-            unseen=np.zeros(len(traces.parent), dtype=bool),
         )
 
     def features(self, traces: TraceSet) -> Features:

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from tools.detectors.arrays import Array, group_moments, look_up, pair_keys, scramble
 from tools.detectors.contract import Training
-from tools.detectors.neural.base import NeuralDetector, NeuralSettings, chunks, floats
+from tools.detectors.neural.base import LatencySettings, NeuralDetector, chunks, floats
 from tools.detectors.neural.layers import (
     Flow,
     Gaussian,
@@ -34,7 +34,7 @@ DEVIATION_FLOOR_MS = 1.0
 VALUES_AT_ONCE = 500_000
 
 
-class VectorSettings(NeuralSettings):
+class VectorSettings(LatencySettings):
     epochs: PositiveInt = 200
     batch_size: PositiveInt = 256
     hidden: PositiveInt = 500
@@ -85,6 +85,8 @@ class TraceAnomaly(NeuralDetector[VectorSettings, VectorVAE]):
         "draws": 16,
         "halve_every": 20,
         "validate_every": 2,
+        "deviation_floor": 0.1,
+        "steps_per_epoch": 8,
     }
 
     def entries(self, traces: TraceSet) -> tuple[Array, Array]:
@@ -99,12 +101,13 @@ class TraceAnomaly(NeuralDetector[VectorSettings, VectorVAE]):
         nodes, values = self.entries(training.traces)
         keys = training.traces.merged.path_key[nodes]
         self.learned["paths"] = by_frequency(keys)
+        floor = max(self.settings.floor_ms(training.traces), DEVIATION_FLOOR_MS)
         counted = values > 0 if values.any() else values == 0
         path = look_up(self.learned["paths"], keys)
-        self.learned["moments"] = _moments(path[counted], values[counted], path.max() + 1)
+        self.learned["moments"] = _moments(path[counted], values[counted], path.max() + 1, floor)
         peer, peers = pd.factorize(_peer_keys(training.traces, nodes))
         self.learned["peers"] = np.asarray(peers)
-        self.learned["peer_moments"] = _moments(peer, values, len(peers))
+        self.learned["peer_moments"] = _moments(peer, values, len(peers), floor)
 
     def build(self) -> VectorVAE:
         return VectorVAE(self.dimensions, self.settings)
@@ -122,11 +125,15 @@ class TraceAnomaly(NeuralDetector[VectorSettings, VectorVAE]):
     def optimise(self, training: Training, noise: torch.Generator) -> None:
         settings = self.settings
         vectors, validation = self.vectors(training.traces), self.vectors(training.validation)
+        # Noise as wide as the floor keeps the model from learning narrower deviations.
+        blur = settings.floor_ms(training.traces) / self.learned["moments"][1, vectors.indices]
 
         def losses(epoch: int) -> Iterator[Tensor]:
+            blurred = vectors.copy()
+            blurred.data = training.random.normal(vectors.data, blur).astype(np.float32)
             for batch in self.shuffled_batches(training.traces.merged.shape_key, training.random):
                 draw = torch.randn(1, len(batch), settings.latent, generator=noise)
-                elbo = self.network(_dense(vectors, batch), draw).mean()
+                elbo = self.network(_dense(blurred, batch), draw).mean()
                 yield weight_penalty(self.network) - elbo
 
         def judge(epoch: int, loss: float) -> float | None:
@@ -175,9 +182,9 @@ def _dense(vectors: csr_array, batch: Array) -> Tensor:
     return floats(vectors[batch].toarray()) + ABSENT
 
 
-def _moments(group: Array, values: Array, count: int) -> Array:
+def _moments(group: Array, values: Array, count: int, floor: float) -> Array:
     mean, deviation = group_moments(group, values, count)
-    return np.stack([mean, np.maximum(deviation, DEVIATION_FLOOR_MS)])
+    return np.stack([mean, np.maximum(deviation, floor)])
 
 
 def _peer_keys(traces: TraceSet, nodes: Array) -> Array:

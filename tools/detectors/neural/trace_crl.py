@@ -18,7 +18,7 @@ from torch.nn import functional
 from tools.detectors.arrays import Array, group_moments, look_up
 from tools.detectors.contract import Training
 from tools.detectors.neural.augmentation import VIEWS, View, draw_view, mutate_half
-from tools.detectors.neural.base import NeuralDetector, NeuralSettings, chunks, floats
+from tools.detectors.neural.base import LatencySettings, NeuralDetector, chunks, floats
 from tools.detectors.neural.deepwalk import deepwalk
 from tools.detectors.neural.graph_layers import Trees, WeightedNorm
 from tools.detectors.neural.layers import perceptron
@@ -32,7 +32,7 @@ DEVIATION_FLOOR_MS = 1.0
 SPANS_AT_ONCE = 16_384
 
 
-class TraceCRLSettings(NeuralSettings):
+class TraceCRLSettings(LatencySettings):
     epochs: PositiveInt = 20
     batch_size: int = Field(default=32, ge=4)
     width: PositiveInt = 20
@@ -47,7 +47,7 @@ class Graphs(NamedTuple):
 
 
 class CrystalConvolution(nn.Module):
-    """Xie and Grossman's gated convolution. A node has one incoming edge, so its sum is a gather."""
+    """A gated convolution. A node has one incoming edge, so the sum over them is a gather."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -86,7 +86,11 @@ def contrastive_loss(first: Tensor, second: Tensor, temperature: float) -> Tenso
 class TraceCRL(NeuralDetector[TraceCRLSettings, ContrastiveEncoder]):
     name = "TraceCRL"
     settings_type = TraceCRLSettings
-    small: ClassVar[Mapping[str, Any]] = {"epochs": 10, "traces_per_shape": 100}
+    small: ClassVar[Mapping[str, Any]] = {
+        "epochs": 10,
+        "traces_per_shape": 100,
+        "deviation_floor": 0.1,
+    }
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -105,7 +109,8 @@ class TraceCRL(NeuralDetector[TraceCRLSettings, ContrastiveEncoder]):
         # The extra, empty group gets the statistics of all spans, and serves unseen pairs.
         mean, deviation = group_moments(pair, traces.duration, len(pairs) + 1)
         self.learned["pairs"] = np.asarray(pairs)
-        self.learned["moments"] = np.stack([mean, np.maximum(deviation, DEVIATION_FLOOR_MS)])
+        floor = max(self.settings.floor_ms(traces), DEVIATION_FLOOR_MS)
+        self.learned["moments"] = np.stack([mean, np.maximum(deviation, floor)])
 
     def build(self) -> ContrastiveEncoder:
         return ContrastiveEncoder(self.settings.width)
@@ -136,7 +141,6 @@ class TraceCRL(NeuralDetector[TraceCRLSettings, ContrastiveEncoder]):
         kernel = rbf_kernel(self.embed(traces), learned["support"], gamma=float(learned["gamma"]))
         return Measures(
             traces={"total": -(kernel @ learned["coefficients"] + learned["intercept"])},
-            unseen=np.zeros(len(traces.parent), dtype=bool),
         )
 
     def embed(self, traces: TraceSet) -> Array:

@@ -76,6 +76,8 @@ class TraceVAE(NeuralDetector[TraceVAESettings, TraceVAENetwork]):
         "slot_width": 24,
         "flow_hidden": 16,
         "draws": 4,
+        "deviation_floor": 0.1,
+        "steps_per_epoch": 4,
     }
 
     @property
@@ -92,16 +94,20 @@ class TraceVAE(NeuralDetector[TraceVAESettings, TraceVAENetwork]):
         self.learned["largest_tree"] = np.array(trees.sizes.max())
         operation = self.vocabulary.numbers(trees.operation_key)
         mean, deviation = group_moments(operation, trees.duration, len(self.vocabulary))
-        self.learned["latency"] = np.stack([mean, np.maximum(deviation, DEVIATION_FLOOR_MS)])
+        floor = max(self.settings.floor_ms(training.traces), DEVIATION_FLOOR_MS)
+        self.learned["latency"] = np.stack([mean, np.maximum(deviation, floor)])
 
     def build(self) -> TraceVAENetwork:
         return TraceVAENetwork(len(self.vocabulary), self.slots, self.settings)
 
     def optimise(self, training: Training, noise: torch.Generator) -> None:
         settings, trees = self.settings, training.traces.merged
-        features = self.features(trees)
+        operation, latency = self.features(trees)
+        # Noise as wide as the floor keeps the model from learning narrower deviations.
+        blur = settings.floor_ms(training.traces) / self.learned["latency"][1, operation]
 
         def losses(epoch: int) -> Iterator[Tensor]:
+            features = (operation, training.random.normal(latency, blur))
             joint = epoch < settings.epochs
             self.network.structure.train(joint)
             for batch in self.shuffled_batches(trees.shape_key, training.random):

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tools.detectors.neural.base import NeuralSettings
+from tools.detectors.neural.base import LatencySettings
 from tools.detectors.neural.graph_layers import Attention, Convolution, Trees, WeightedNorm
 from tools.detectors.neural.layers import Flow, Gaussian, perceptron, standard_log_density
 
@@ -16,7 +16,7 @@ LAYERS = 4
 LOWEST_LOG_DEVIATION = -7
 
 
-class TraceVAESettings(NeuralSettings):
+class TraceVAESettings(LatencySettings):
     epochs: PositiveInt = 40
     latency_epochs: NonNegativeInt = 20
     batch_size: PositiveInt = 128

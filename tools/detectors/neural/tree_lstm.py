@@ -57,7 +57,7 @@ class TreeLSTM(nn.Module):
         self.forget = nn.Linear(width, width, bias=False)
 
     def forward(self, features: Tensor, levels: list[Level]) -> Tensor:
-        """The hidden state of each subtree. Dimensions between the first and last are kept apart."""
+        """The hidden state of each subtree. A middle dimension may hold several draws."""
         states = features.new_zeros(*features.shape[:-1], 2 * self.width)
         done = 0
         inputs = self.from_input(features).split([level.size for level in levels])
