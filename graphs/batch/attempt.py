@@ -75,6 +75,7 @@ def failure(job: Job, method: Method, cause: str) -> Result:
     return Result(
         status="failed",
         stopped_by="crash",
+        strategy=method.strategy,
         question=mask(job.instruction),
         timezone=method.store.profile.timezone if method.store else "UTC",
         warnings=[mask(f"The case failed: {cause}")],

@@ -54,8 +54,9 @@ class ClusterBackend:
 def connect(
     address: str, workers: int | None, preload: Sequence[str], dataset: Path
 ) -> Iterator[ClusterBackend]:
+    open_client: Any = distributed.Client  # Dask's client has no annotations.
     try:
-        client: Any = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = open_client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error})") from None
     with client:

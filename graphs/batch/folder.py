@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from evals.itbench.export import write_agent_output
+from evals.itbench.export import RUN_SUBFOLDER, write_agent_output
 from graphs.batch.job import Job
 from graphs.batch.manifest import Manifest, read_manifest
 from graphs.batch.results import RESULT_FILE, itbench_causes, write_result
@@ -50,8 +50,9 @@ class RunFolder:
             # Nothing had ended, as after a mistyped model name. Only checkpoints are here.
             if (self.path / "cases").exists():
                 shutil.rmtree(self.path / "cases")
-        for unfinished in list(self.path.glob("**/.*.partial")):
-            unfinished.unlink(missing_ok=True)
+        for place in (".", "cases/**", f"{RUN_SUBFOLDER}/**"):
+            for torn_write in list(self.path.glob(f"{place}/.*.partial")):
+                torn_write.unlink(missing_ok=True)
         write_atomically(path, manifest.model_dump_json(indent=1) + "\n")
 
     def drop_predictions_after(self, tries: int) -> None:

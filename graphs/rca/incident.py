@@ -22,7 +22,7 @@ from tools.errors import InputError
 from tools.evidence.search import most_abnormal_window
 from tools.telemetry.profile import SystemProfile
 from tools.telemetry.prometheus.flags import TOKEN_VARIABLE
-from tools.telemetry.store import Progress, Store, _profile, open_files
+from tools.telemetry.store import Progress, Store, open_files, profile_of
 from tools.telemetry.window import Window
 
 SEARCHED_IN_PROMETHEUS = "1h"
@@ -146,7 +146,7 @@ def extent_of(store: Store, progress: Progress | None) -> Window:
 def _profile_before_pulling(incident: Incident) -> SystemProfile:
     if incident.paths:
         return open_files(incident.paths, incident.overrides).profile
-    return _profile([], incident.overrides)
+    return profile_of([], incident.overrides)
 
 
 def _pull(
