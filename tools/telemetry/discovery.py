@@ -48,10 +48,16 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     for child in children:
         if child.name.startswith((".", "~$", "__MACOSX")) or child.name in PROFILE_NAMES:
             continue
-        if child.is_dir():
-            yield from _walk(child, visited)
-        else:
+        if not child.is_dir():
             yield child
+        elif not _is_our_output(child):
+            yield from _walk(child, visited)
+
+
+def _is_our_output(folder: Path) -> bool:
+    """A run's folder holds earlier answers, and copies of telemetry that would count twice."""
+    names = (("run.json", "cases"), ("run.json", ".lock"), ("result.json", "report.html"))
+    return any(all(os.path.lexists(folder / name) for name in pair) for pair in names)
 
 
 def _day(relative: Path) -> date | None:

@@ -5,7 +5,7 @@ import hashlib
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -106,7 +106,9 @@ def _reporting(connection: Connection, report: Fraction | None) -> Iterator[None
     if report is None:
         yield
         return
-    connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    # DuckDB refuses in Jupyter without ipywidgets. Progress then moves a file at a time.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar_print = false; SET enable_progress_bar = true")
     finished = threading.Event()
 
     def watch() -> None:

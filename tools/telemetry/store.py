@@ -1,8 +1,7 @@
 """A set of source files, ingested on demand."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from tools.telemetry.cache import cache_folder
 from tools.telemetry.discovery import SourceFile
 from tools.telemetry.ingest import IngestJob
 from tools.telemetry.jobs import Ingested, Progress, run_jobs
+from tools.telemetry.naming import jobs_with_agreed_names
 from tools.telemetry.overlap import find_disjoint
 from tools.telemetry.placement import build_topology
 from tools.telemetry.profile import BUILTIN, SystemProfile, load_profile, matches
@@ -20,6 +20,8 @@ from tools.telemetry.schema import COLUMNS, Table
 from tools.telemetry.summary import FileSummary
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
+
+__all__ = ["Progress", "Store", "dataset_profile", "open_dataset", "open_files", "profile_of"]
 
 
 @dataclass(frozen=True)
@@ -46,18 +48,18 @@ class Store:
 
     def ingest(self, *windows: Window, progress: Progress | None = None) -> Ingested:
         ingested = run_jobs(self.jobs(*windows), progress)
-        if ambiguous := _names_in_several_namespaces(summary for _, summary in ingested):
-            jobs = [
-                replace(job, ambiguous_names=ambiguous & _namespaced(summary))
-                for job, summary in ingested
-            ]
-            ingested = run_jobs(jobs, progress)
+        if renaming := jobs_with_agreed_names(ingested):
+            ingested = run_jobs(renaming, progress)
         for job, summary in ingested:
             if self.is_dataset and summary.skipped and ".csv" in job.path.suffixes:
                 raise InputError(f"{job.path}: {summary.skipped}")
         summaries = [summary for _, summary in ingested]
         if len(summaries) == len(self.sources) and all(summary.skipped for summary in summaries):
             raise _no_telemetry([*summaries, *self.skipped])
+        read = [summary for summary in summaries if not summary.skipped]
+        for header in self.profile.columns.values() if read else ():
+            if all(header in summary.missing_columns for summary in read):
+                raise InputError(f"no file has a column {header!r}; see `firstfault inspect`")
         return ingested
 
     def load(self, *windows: Window, progress: Progress | None = None) -> Telemetry:
@@ -100,7 +102,7 @@ def open_dataset(path: str | Path, overrides: Mapping[str, Any] | None = None) -
 
 def dataset_profile(path: str | Path, overrides: Mapping[str, Any] | None = None) -> SystemProfile:
     """A dataset's profile, whether or not its telemetry has been downloaded."""
-    return _profile([discovery.absolute(path)], overrides or {})
+    return profile_of([discovery.absolute(path)], overrides or {})
 
 
 def open_files(paths: Iterable[str | Path], overrides: Mapping[str, Any] | None = None) -> Store:
@@ -116,7 +118,7 @@ def _open(
     found = {
         source.path.resolve(): source for root in roots for source in discovery.find_files(root)
     }
-    profile = _profile(folders, overrides)
+    profile = profile_of(folders, overrides)
     for pattern in overrides.get("files", ()):
         if not any(matches(source.path, pattern) for source in found.values()):
             raise InputError(f"the pattern {pattern!r} matches none of the files")
@@ -141,7 +143,8 @@ def _open(
     return Store(profile, tuple(sources), cache, tuple(skipped), is_dataset, margin)
 
 
-def _profile(folders: list[Path], overrides: Mapping[str, Any]) -> SystemProfile:
+def profile_of(folders: list[Path], overrides: Mapping[str, Any]) -> SystemProfile:
+    """The profile that the folders (there may be none) and the flags give."""
     flags = {key: value for key, value in overrides.items() if value is not None}
     if chosen := flags.pop("profile", None):
         if str(chosen).lower() in BUILTIN:
@@ -154,22 +157,10 @@ def _profile(folders: list[Path], overrides: Mapping[str, Any]) -> SystemProfile
     return load_profile(builtin, files[0] if files else None, flags)
 
 
+_profile = profile_of
+
+
 def _no_telemetry(skipped: Sequence[FileSummary]) -> InputError:
     causes = "; ".join(f"{summary.path}: {summary.skipped}" for summary in skipped[:3])
     more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""
     return InputError(f"found no telemetry. {causes or 'No path was given'}{more}")
-
-
-def _namespaced(summary: FileSummary) -> set[str]:
-    identities = [identity for identity in summary.identities if identity.namespace]
-    return {name for identity in identities for name in identity.names()}
-
-
-def _names_in_several_namespaces(summaries: Iterable[FileSummary]) -> frozenset[str]:
-    """Judged within each signal, since traces and metrics may call one namespace differently."""
-    namespaces = defaultdict(set)
-    for summary in summaries:
-        for identity in summary.identities:
-            for name in identity.names() if identity.namespace else ():
-                namespaces[name, *summary.tables].add(identity.namespace)
-    return frozenset(name for (name, *_), found in namespaces.items() if len(found) > 1)

@@ -18,6 +18,7 @@ class Identity(NamedTuple):
     service: str | None = None
     node: str | None = None
     namespace: str | None = None
+    guessed: bool = False  # The name was cut from a header or a path.
 
     def names(self) -> set[str]:
         """The names that must be unique: the component's own, and its service's."""
@@ -46,6 +47,7 @@ class FileSummary(BaseModel):
     zone: str = ""
     units: dict[str, str] = {}
     columns: dict[str, str] = {}
+    missing_columns: list[str] = []  # Headers that the options name and the file lacks.
     identities: list[Identity] = []
     notes: list[str] = []
 

@@ -28,8 +28,16 @@ def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
         }
         with duckdb.connect(config=settings) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
-            connection.execute("SET enable_progress_bar = false")
-            yield connection
+            # In Jupyter without ipywidgets the bar is off, and DuckDB refuses to set it at all.
+            if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+                connection.execute("SET enable_progress_bar = false")
+            try:
+                yield connection
+            except RuntimeError as error:
+                # DuckDB answers Ctrl-C with an error of its own.
+                if "interrupted" in str(error):
+                    raise KeyboardInterrupt from error
+                raise
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Names the component of each row of a sheet."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 import pyarrow as pa
@@ -14,11 +15,20 @@ from tools.telemetry.readers.sql import literal
 from tools.telemetry.summary import Identity
 
 MAX_SERIES = 2_000_000
+# How the kubelet names logs under /var/log/containers and /var/log/pods.
+CONTAINER_LOG = re.compile(r"/(?P<pod>[a-z0-9.-]+)_(?P<namespace>[a-z0-9-]+)_[\w-]+-[0-9a-f]{64}\.")
+POD_LOG = re.compile(r"/(?P<namespace>[a-z0-9-]+)_(?P<pod>[a-z0-9.-]+)_[0-9a-f-]{32,36}/")
 
 
 def file_identity(reading: Reading) -> Identity:
     """For rows that name no component themselves."""
-    return Identity(reading.options.component or component_in_path(reading.path, reading.stem))
+    if reading.options.component:
+        return Identity(reading.options.component)
+    path = reading.path.as_posix()
+    kubelet = CONTAINER_LOG.search(path) or POD_LOG.search(path)
+    if kubelet:
+        return Identity(kubelet["pod"], "pod", namespace=kubelet["namespace"])
+    return Identity(component_in_path(reading.path, reading.stem), guessed=True)
 
 
 def chosen_names(layout: Layout) -> dict[Role, str]:

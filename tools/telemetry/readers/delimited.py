@@ -32,6 +32,10 @@ class Dialect:
     spaced: bool
     regular: bool
 
+    @property
+    def is_timed(self) -> bool:
+        return any(rank("time", name) is not None for name in self.header)
+
 
 def find_dialect(reading: Reading, head: list[str]) -> Dialect | None:
     """The delimiter and header row that make the most sense of the first lines."""
@@ -41,9 +45,7 @@ def find_dialect(reading: Reading, head: list[str]) -> Dialect | None:
         found = [
             d
             for d in found
-            if any(rank("time", name) is not None for name in d.header)
-            or d.known_names > 1
-            or (d.lines_before_rows == 1 and d.regular)
+            if d.is_timed or d.known_names > 1 or (d.lines_before_rows == 1 and d.regular)
         ]
     return max(found, key=lambda d: (d.known_names, len(d.header)), default=None)
 
@@ -65,7 +67,7 @@ def _with_delimiter(head: list[str], delimiter: str) -> Dialect | None:
         known = sum(any(rank(role, cell) is not None for role in NAMES) for cell in cells[:50])
         if fitting * 2 < len(following) and known < 3:
             continue
-        if not best or known >= best.known_names:
+        if not best or known >= best.known_names or not (best.is_timed or best.known_names > 1):
             spaced = line.count(f"{delimiter} ") >= len(cells) - 1
             best = Dialect(
                 delimiter, tuple(cells), number, known, spaced, fitting == len(head) - number > 1
@@ -142,7 +144,7 @@ def _rows(reading: Reading, dialect: Dialect, lines: Iterable[str]) -> Iterator[
                 continue
             if len(cells) == width:
                 yield cells
-            elif cells != ["\x1a"]:
+            elif cells not in (["\x1a"], ["```"]):
                 reading.reject(f"line {number}: expected {width} fields, found {len(cells)}")
 
 
@@ -161,6 +163,9 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
         return None
     if gzipped:
         text.verify_compression(reading)
+    else:
+        later = (_split(line, dialect.delimiter) for line in text.glimpses(reading))
+        regular += [cells for cells in later if len(cells) == width]
     reading.direct = True
     reading.after_write.append(lambda: _count_rejects(reading, dialect))
     types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))

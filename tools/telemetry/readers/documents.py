@@ -28,6 +28,8 @@ def is_json(head: Sequence[str]) -> bool:
 
 def _one_a_line(head: Sequence[str]) -> bool:
     filled = [line for line in head if line.strip() and not line[0].isspace()]
+    if filled and filled[0].startswith("[{") and not filled[0].rstrip().endswith("]"):
+        return False
     whole = sum(bool(STARTS_JSON.match(line)) and line.rstrip()[-1] in "}]" for line in filled)
     return len(filled) > 1 and whole * 2 >= len(filled)
 

@@ -23,6 +23,8 @@ EVENT_COLUMNS = {
     *("event", "eventtype", "eventkind", "changetype", "change", "alert", "alertname"),
     *("alarmname", "version", "release", "revision", "commit", "deployedat"),
 }
+# `config-service.csv` is a service's telemetry, not a list of changes.
+NOT_EVENT_FILES = {"log", "logs", "service", "svc", "server", "api", "manager", "worker"}
 ACCESS_LOG_COLUMNS = {"method", "httpmethod", "requestmethod", "path", "url", "uri", "request"}
 MESSAGE_ONLY_IN_EVENTS = {"description", "summary", "details", "detail", "note", "title"}
 
@@ -95,6 +97,7 @@ def lay_out(reading: Reading, sheet: Sheet, usual: Table | None) -> tuple[Table,
     telling = {name for name in keys if ANSWER_COLUMNS.fullmatch(name)}
     if is_record or (telling and not keys & {"message", "msg", "spanid"} and len(keys) < 15):
         raise NotTelemetryError(ANSWERS)
+    sheet.columns[:] = [column for column in sheet.columns if column.key not in telling]
     by_key = {column.key: column for column in reversed(sheet.columns)}
     by_key |= {column.name: column for column in reversed(sheet.columns)}
     headers = openrca.columns_for(keys) | reading.options.columns
@@ -103,6 +106,9 @@ def lay_out(reading: Reading, sheet: Sheet, usual: Table | None) -> tuple[Table,
         for role, header in headers.items()
         if (column := by_key.get(header) or by_key.get(key(header)))
     }
+    reading.summary.missing_columns = [
+        header for role, header in reading.options.columns.items() if role not in chosen
+    ]
     layout = Layout(reading, sheet, chosen)
     candidates = [chosen["time"]] if "time" in chosen else time_candidates(sheet)
     if not candidates:
@@ -118,6 +124,10 @@ def lay_out(reading: Reading, sheet: Sheet, usual: Table | None) -> tuple[Table,
     if not all(chosen["time"].sample):
         layout.other_times = [column for column in candidates if column is not chosen["time"]]
     return table, layout
+
+
+def names_alert(column: Column) -> bool:
+    return column.key.endswith(("alertname", "alarmname", "alert")) and not column.is_numeric
 
 
 def _clock(column: Column) -> bool:
@@ -136,8 +146,10 @@ def _table(layout: Layout) -> Table:
             return "spans"
     if "value" in has and layout.find("value")[0].is_numeric and not logged:
         return "metrics"
+    if any(map(names_alert, layout.free())):
+        return "events"
     named = any(EVENT_WORDS.fullmatch(word) for word in words(layout.reading.stem))
-    named = named and not {"log", "logs"} & set(words(layout.reading.path.name))
+    named = named and NOT_EVENT_FILES.isdisjoint(words(layout.reading.path.name))
     kinds = [*layout.find("kind"), *(c for c in layout.free() if c.key in ("event", "action"))]
     eventful = any(c.share(lambda text: EVENT_WORDS.search(text.lower())) >= 0.5 for c in kinds)
     measures = [c for c in layout.measures() if c.key not in EVENT_COLUMNS]

@@ -39,6 +39,8 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
         message = f"CASE WHEN {wrapped} THEN coalesce({inner}, message) ELSE message END"
     if seen(CRI):
         message = f"regexp_replace({message}, {literal(CRI)}, '')"
+    if seen("\n"):
+        message = rf"regexp_replace({message}, '\r\n?', chr(10), 'g')"
     if seen(COLOUR):
         message = f"regexp_replace({message}, {literal(COLOUR)}, '', 'g')"
     if message != "message" or seen(r"\s$"):

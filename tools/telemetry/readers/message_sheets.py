@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tools.telemetry.readers.components import with_component
-from tools.telemetry.readers.layout import MESSAGE_ONLY_IN_EVENTS, Layout
+from tools.telemetry.readers.layout import MESSAGE_ONLY_IN_EVENTS, Layout, names_alert
 from tools.telemetry.readers.levels import canonical_level
 from tools.telemetry.readers.log_fields import log_query
 from tools.telemetry.readers.sheet import Column
@@ -26,6 +26,7 @@ EVENT_KINDS = {
     "restart": r"restart|reboot",
 }
 MAX_DETAILS = 40
+LARGE_BYTES = 64 << 20
 
 
 def _timed(layout: Layout) -> dict[str, str]:
@@ -56,8 +57,11 @@ def log_sheet_query(layout: Layout) -> str:
     layout.claim("level", *levels)
     fields["level"] = first_of([column.sql for column in levels])
     fields |= {"trace_id": layout.any_sql("trace_id"), "span_id": layout.any_sql("span_id")}
-    fields["source"] = f"coalesce({layout.sql('source')}, {literal(reading.stem)})"
+    if levels and levels[0].is_numeric and not layout.find("service"):  # As pino and bunyan write.
+        for column in [column for column in layout.free() if column.key == "name"]:
+            layout.chosen["service"] = column
     source, fields["component"] = with_component(layout)
+    fields["source"] = f"coalesce({layout.sql('source')}, {literal(reading.stem)})"
 
     # A message keeps the fields that say what went wrong. Without one, the fields are the message.
     rest = layout.free()
@@ -72,14 +76,18 @@ def log_sheet_query(layout: Layout) -> str:
             f"CASE WHEN {text} IS NULL THEN {everything} ELSE {fields['message']} END"
         )
     sample = [value for column in messages for value in column.sample if value]
-    return log_query(project(fields, source), sample, large=reading.direct)
+    return log_query(
+        project(fields, source),
+        sample,
+        large=reading.direct and reading.expanded_size > LARGE_BYTES,
+    )
 
 
 def event_sheet_query(layout: Layout) -> str:
     fields = _timed(layout)
     kinds = layout.find("kind") or [c for c in layout.free() if c.key in ("event", "action")]
-    alert = any(column.key in ("alertname", "alarmname", "alert") for column in layout.free())
-    kinds = [column for column in kinds if column.key != "alertname"][:1]
+    alert = any(map(names_alert, layout.free()))
+    kinds = [] if alert else kinds[:1]
     layout.claim("kind", *kinds)
     stem = "alert" if alert else layout.reading.stem.lower()
     usual = next((kind for kind, form in EVENT_KINDS.items() if re.search(form, stem)), "event")

@@ -41,7 +41,8 @@ STATISTICS = {"average", "avg", "mean", "sum", "minimum", "min", "maximum", "max
 NUMERIC_LABELS = {"le", "quantile", "code", "statuscode", "responsecode", "port", "partition"}
 LONG_FILE_LABELS = {"cpu", "core", "status", "shard", "device", "gpu", "version", "replica"}
 LABEL_LISTS = {"labels", "tags", "group", "scope", "dimensions", "attributes", "resourceattributes"}
-NOT_LABELS = {"source", "description", "metricdescription", "help", "comment", "note", "notes"}
+NOT_LABELS = {"source", "description", "metricdescription", "help", "metrictype"}
+REMARKS = {"comment", "comments", "note", "notes", "remark", "remarks"}
 
 
 @dataclass
@@ -61,7 +62,7 @@ class SeriesNamer:
         kpi, own = parse_selector(series)
         labels = {**labels, **own}
         for name in [name for name in labels if key(name) in LABEL_LISTS]:
-            if pairs := parse_pairs(labels[name]):
+            if (pairs := parse_pairs(labels[name])) or labels[name] in ("{}", "*"):
                 del labels[name]
                 labels |= pairs
         kpi = kpi or without_filler(reading.stem) or reading.stem
@@ -70,13 +71,13 @@ class SeriesNamer:
             labels |= {"component": identity.component} if identity else {}
             identity = self.fallback
         elif identity is None and series in self.split:
-            identity, kpi = Identity(self.split[series][0]), self.split[series][1]
-        elif identity is None and len(own) == 1 and not own.keys() & NUMERIC_LABELS:
+            identity, kpi = Identity(self.split[series][0], guessed=True), self.split[series][1]
+        elif identity is None and len(own) == 1 and not own.keys() & {*NUMERIC_LABELS, "column"}:
             identity = Identity(labels.pop(next(iter(own)), self.fallback.component))
         elif identity and (compound := openrca.split_name(identity.component, self.keys)):
             identity, labels = compound[0], labels | compound[1]
         identity = identity or self.fallback
-        if identity.component in reading.options.aliases:
+        if identity.component in reading.options.aliases and not identity.guessed:
             labels["name"] = identity.component
         return reading.admit(identity), kpi, as_json(labels)
 
@@ -89,7 +90,7 @@ def metric_query(layout: Layout) -> str:
     values, kpi = _values_and_kpi(layout)
     unit = layout.take("unit")
     labels += _label_columns(layout, long=kpi is not None)
-    decimal = decimal_mark(reading, values)
+    decimal = decimal_mark(reading, values, time)
     units = [written_unit(column, decimal) or unit_in(column.name) for column in values]
 
     fields = {"time": time_sql(reading, sheet, time), "time_text": time.sql}
@@ -154,7 +155,7 @@ def _label_columns(layout: Layout, *, long: bool) -> list[Column]:
     numeric = NUMERIC_LABELS | LONG_FILE_LABELS if long else NUMERIC_LABELS
     labels = [c for c in layout.chosen.values() if c not in layout.taken]
     for column in layout.free():
-        skip = column.key in NOT_LABELS | openrca.SERIAL_NUMBERS
+        skip = column.key in NOT_LABELS | REMARKS | openrca.SERIAL_NUMBERS
         if skip or BOOKKEEPING.fullmatch(column.key) or holds_times(column):
             continue
         unique = len(set(column.sample)) == len(column.sample) > 100
@@ -182,11 +183,9 @@ def _series_names(reading: Reading, values: Sequence[Column], kpi: Column | None
     for position, column in enumerate(values, 1):
         if column.name in names:
             reading.note(f"several columns are headed {column.name!r}; they are kept apart")
-        names[
-            f'{column.name}{{column="{position}", repeat="yes"}}'
-            if column.name in names
-            else column.name
-        ] = None
+        names[f'{column.name}{{column="{position}"}}' if column.name in names else column.name] = (
+            None
+        )
     return list(names)
 
 
@@ -199,6 +198,9 @@ def _split_series(
         names = [name for (name,) in layout.reading.connection.execute(query).fetchall() if name]
     names = [name for name in names if "{" not in name]
     if split := split_headers(names):
+        # A spreadsheet's `CARTS_CPU` or `Carts Cpu` is a style, not the component's spelling.
+        if all(c.name.isupper() or c.name.istitle() for c in layout.sheet.columns) and not kpi:
+            return {name: (owner.lower(), what.lower()) for name, (owner, what) in split.items()}
         return split
     # A dashboard's panel: the title is the KPI, and each series is a component.
     title = without_filler(layout.reading.stem)

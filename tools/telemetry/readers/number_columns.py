@@ -1,5 +1,6 @@
 """Writes the SQL that reads a sheet's numbers."""
 
+import re
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -9,12 +10,15 @@ from tools.telemetry.readers.reading import Reading
 from tools.telemetry.readers.sheet import Column
 
 
-def decimal_mark(reading: Reading, columns: Sequence[Column]) -> str:
+def decimal_mark(reading: Reading, columns: Sequence[Column], time: Column) -> str:
     """Whether the file writes 1.5 or 1,5, judged by all its numbers."""
     if reading.options.decimal:
         return reading.options.decimal
     step = len(columns) // 20 + 1
     votes = decimal_votes({text for c in columns for text in c.sample[::step] if text})
+    if not votes["point"] and not votes["comma"]:  # Thousands marks in epoch times tell too.
+        grouped = [text for text in time.values if re.fullmatch(r"\d{1,3}([.,]\d{3}){3,}", text)]
+        votes |= decimal_votes(grouped) if grouped else {}
     if votes["point"] or votes["comma"]:
         mark = "point" if len(votes["point"]) >= len(votes["comma"]) else "comma"
     else:

@@ -1,6 +1,7 @@
 """Reads one number, however a spreadsheet or a dashboard formatted it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 BLANKS = (
@@ -55,7 +56,7 @@ def is_blank(text: str) -> bool:
 
 def parse_quantity(text: str, decimal: str = "point") -> tuple[float, str] | None:
     """A value and its unit: `1.5 s` is (1500, "ms")."""
-    text = text.strip()
+    text = unicodedata.normalize("NFKC", text).strip()
     if text.lower() in TRUTHS:
         return TRUTHS[text.lower()], ""
     match = QUANTITY.fullmatch(text) if len(text) < 400 else None

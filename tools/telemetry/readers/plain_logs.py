@@ -67,7 +67,7 @@ def _split_time(line: str) -> tuple[str, str] | None:
     if before[-1:] + after[:1] in ("[]", '""', "()"):
         before, after = before[:-1], after[1:]
     before = re.sub(r"\b(ts|t|time|timestamp)=$", "", before) if before else ""
-    return match[0], before + after.removeprefix(":").lstrip(" |")
+    return match[0], before + after.removeprefix(":").lstrip(" |\t")
 
 
 def _records(reading: Reading) -> Iterator[Record]:

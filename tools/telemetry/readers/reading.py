@@ -1,5 +1,6 @@
 """The state of reading one file: where it is, how to read it, and what was learnt."""
 
+import re
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,9 @@ from tools.telemetry.summary import FileSummary, Identity
 from tools.telemetry.topology import Level
 
 EXAMPLES = 3
+UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\u200b\ufeff]")
 USUAL_COMPRESSION = 8
+SUFFIXES = {"csv", "tsv", "txt", "log", "json", "jsonl", "ndjson", "parquet", "gz", "bz2", "xz"}
 
 
 class NotTelemetryError(Exception):
@@ -76,7 +79,8 @@ class Reading:
     def admit(self, identity: Identity) -> str:
         """Remember a component, and return the name to store it under."""
         aliases = self.options.aliases
-        name = aliases.get(identity.component, identity.component)
+        name = UNPRINTABLE.sub("", identity.component) or "unnamed"
+        name = aliases.get(name, name)
         service = identity.service and aliases.get(identity.service, identity.service)
         identity = identity._replace(component=name, service=service)
         if identity.namespace and identity.names() & self.ambiguous_names:
@@ -113,7 +117,9 @@ class Reading:
         others = stored - {identity.component for identity in known}
         known += [Identity(name, self.level) for name in others]
         self.summary.identities = sorted(known, key=str)
+        if guessed := sorted({i.component for i in known if i.guessed}):
+            how = guessed[0] if len(guessed) == 1 else f"{len(guessed)} names"
+            self.summary.columns.setdefault("component", f"{how} (from the headers or the path)")
+        if not stored and not self.summary.rejected_rows:
+            self.note("it has no rows")
         return self.summary
-
-
-SUFFIXES = {"csv", "tsv", "txt", "log", "json", "jsonl", "ndjson", "parquet", "gz", "bz2", "xz"}

@@ -58,8 +58,16 @@ def _are_tags(items: list[Any]) -> bool:
     return all(isinstance(item, str) and re.match(r"[\w./-]+:.", item) for item in items)
 
 
+def _are_points(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(p, list) and len(p) == 2 for p in value[:3])
+
+
 def as_records(value: dict[str, Any]) -> Iterator[Record]:
-    """One record, or one for each point of a Datadog, CloudWatch or Graphite series."""
+    """One record, or one for each point of `{name: [[time, value]]}` or of an API's series."""
+    if value and all(map(_are_points, value.values())):
+        for series, pairs in value.items():
+            yield from as_records({"target": series, "datapoints": [p[::-1] for p in pairs]})
+        return
     if "pointlist" in value:
         name = f"{value['metric']}{{{value.get('scope', '')}}}"
         points = value["pointlist"]

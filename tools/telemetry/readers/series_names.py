@@ -90,9 +90,25 @@ def _by_vocabulary(headers: Sequence[str], separator: str) -> Split:
                 if not _only_measures(head) or re.search(r"[-_]\d+$|^[\d.]+$", head):
                     split[header] = (head, tail)
                 break
+    split = _with_shortest_names(split, separator)
     # `db_connections` beside `cpu` is one component's two KPIs, not a component `db`.
     plain = [h for h in headers if h not in split and _only_measures(h)]
-    return {} if plain and len({kpi for _, kpi in split.values()}) == len(split) else split
+    components, kpis = ({pair[side] for pair in split.values()} for side in (0, 1))
+    scattered = len(components) == len(split) > 2
+    return {} if len(kpis) == len(split) and (plain or scattered) else split
+
+
+def _with_shortest_names(split: Split, separator: str) -> Split:
+    """Beside `a_cpu`, `a_queue_depth` is one of a's KPIs, whereas `a_db_cpu` is another's."""
+    kpis = defaultdict(set)
+    for component, kpi in split.values():
+        kpis[component].add(kpi)
+    return split | {
+        header: (head, tail)
+        for header, (component, _) in split.items()
+        for head, tail in _cuts(header, separator)
+        if len(head) < len(component) and head in kpis and not kpis[head] & kpis[component]
+    }
 
 
 def _by_repetition(headers: Sequence[str], separator: str) -> Split:
@@ -121,7 +137,7 @@ def _by_analogy(headers: Sequence[str], separator: str, known: Split) -> Split:
         header: (head, tail)
         for header in headers
         for head, tail in _cuts(header, separator)
-        if head in components or (tail in kpis and not has_measure(head))
+        if head in components or (tail in kpis and (len(components) > 2 or not has_measure(head)))
     }
 
 

@@ -128,7 +128,7 @@ def _duration_fields(layout: Layout) -> tuple[dict[str, str], str | None]:
     reading = layout.reading
     fields, unit = {"length": "NULL::DOUBLE", "length_text": NULL}, None
     if column := layout.take("duration"):
-        decimal = decimal_mark(reading, [column])
+        decimal = decimal_mark(reading, [column], layout.chosen["time"])
         fields = {"length": number_sql(reading, column.sql, decimal), "length_text": column.sql}
         unit = "written" if written_unit(column, decimal) == "ms" else time_unit_in(column.name)
     else:

@@ -125,3 +125,12 @@ def verify_compression(reading: Reading) -> None:
     with open_bytes(reading) as file:
         while file.read(1 << 22):
             pass
+
+
+def glimpses(reading: Reading) -> Iterator[str]:
+    """A few lines from each part of a large, plain file, whose head may not be typical."""
+    size = reading.path.stat().st_size
+    with reading.path.open("rb") as file:
+        for offset in range(HEAD_BYTES, size, max(size // 100, HEAD_BYTES)):
+            file.seek(offset)
+            yield from file.read(1 << 14).decode(errors="replace").splitlines()[1:-1][:10]

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from statistics import median
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
@@ -17,7 +16,7 @@ from tools.telemetry.readers.vocabulary import rank, words
 
 CLOCK_ONLY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?(\s?[AaPp][Mm])?( ?(Z|[+-]\d\d:?\d\d))?")
 DAY_AND_MONTH = r"^\W*(\d\d?([-/.]) ?\d\d?[-/.] ?(?:\d{4}|\d\d))\b"
-ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?"
+ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d([.,]\d+)?"
 # Columns that mean another moment than the row's own, so they need not agree with it.
 OTHER_MOMENTS = re.compile(r"observed|created|first|last|begin|start|ingest|^day$")
 AGREEMENT_SECONDS = 120
@@ -155,9 +154,15 @@ def time_sql(reading: Reading, sheet: Sheet, column: Column) -> str:
     unit = times.epoch_unit(median(numbers)) if len(numbers) * 2 > len(tidied) else None
     _describe(reading, column, unit, tidied)
 
-    order = order or reading.options.date_order
-    parse = reading.function(lambda text: times.parse_micros(text, zone, order, year), pa.int64())
-    general = f"make_timestamp({parse}({column.sql}))"
+    order, local = order or reading.options.date_order, not _is_absolute(column)
+
+    def parse(text: str) -> int | None:
+        micros = times.parse_micros(text, zone, order, year)
+        if micros and local and times.happens_twice(micros, zone):
+            reading.note(f"some times happen twice in {zone}, as clocks go back; took the first")
+        return micros
+
+    general = f"make_timestamp({reading.function(parse, pa.int64())}({column.sql}))"
     fast = _epoch_sql(column.sql, unit) if unit else _iso_sql(reading, column)
     return f"coalesce({fast}, {general})" if fast else general
 
@@ -188,15 +193,23 @@ def _epoch_sql(text: str, unit: str) -> str:
 def _iso_sql(reading: Reading, column: Column) -> str | None:
     zone, text = reading.options.zone, column.sql
     zoned = rf"{ISO}(Z|[+-]\d\d(:?\d\d)?)"
-    local = f"try_cast({text} AS TIMESTAMP)"
+    plain = f"replace({text}, ',', '.')"
+    local = f"try_cast({plain} AS TIMESTAMP)"
     if column.share(re.compile(zoned).fullmatch) > 0.5:
-        form, value = zoned, f"make_timestamp(epoch_us(try_cast({text} AS TIMESTAMPTZ)))"
-    elif column.share(re.compile(ISO).fullmatch) > 0.5 and not isinstance(zone, ZoneInfo):
-        offset = zone.utcoffset(None)
-        assert offset is not None
+        form, value = zoned, f"make_timestamp(epoch_us(try_cast({plain} AS TIMESTAMPTZ)))"
+    elif column.share(re.compile(ISO).fullmatch) <= 0.5:
+        return None
+    elif (offset := zone.utcoffset(None)) is not None:
         form, value = ISO, f"{local} - to_seconds({offset.total_seconds()})"
     else:
-        return None
+        # Python has the last word on the hours around a change of the clocks.
+        before, after = (
+            f"epoch_us(timezone({literal(str(zone))}, {local} + INTERVAL ({hours}) HOUR))"
+            for hours in (-3, 3)
+        )
+        steady = f"{after} - {before} = {6 * 3600 * 10**6}"
+        form = ISO
+        value = f"CASE WHEN {steady} THEN make_timestamp({before} + {3 * 3600 * 10**6}) END"
     first, last = date(1980, 1, 1), date(2200, 1, 1)
     usual = f"regexp_full_match({text}, {literal(form)}) AND {text} BETWEEN '{first}' AND '{last}'"
     return f"CASE WHEN {usual} THEN {value} END"

@@ -1,6 +1,7 @@
 """Reads one time, however it is spelled."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from tools.telemetry.zones import parse_zone
@@ -91,13 +92,13 @@ def parse_micros(
 
 
 def tidy(text: str) -> str:
-    return " ".join(text.split()).lstrip("'")
+    return " ".join(unicodedata.normalize("NFKC", text).split()).strip("'\0")
 
 
 def as_number(text: str) -> str | None:
     """The digits of an epoch time, without the grouping that a spreadsheet adds."""
     if match := GROUPED.fullmatch(text):
-        return f"{match[1].replace(match[2], '')}.{match[3] or 0}"
+        return match[1].replace(match[2], "") + (f".{match[3]}" if match[3] else "")
     text = text.replace(",", ".")
     return text if NUMBER.fullmatch(text) else None
 
@@ -122,6 +123,11 @@ def _from_number(text: str, zone: tzinfo) -> int | None:
 
 def to_micros(moment: datetime) -> int:
     return (moment - EPOCH) // MICROSECOND
+
+
+def happens_twice(micros: int, zone: tzinfo) -> bool:
+    local = (EPOCH + micros * MICROSECOND).astimezone(zone)
+    return local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
 
 
 def names_zone(match: re.Match[str]) -> bool:

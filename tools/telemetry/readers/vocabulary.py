@@ -38,7 +38,7 @@ _NAMES: dict[Role, str] = {
         httpresponsestatuscode httpstatus responsecode resultcode result""",
     "success": "success succeeded ok issuccess",
     "error": "error iserror haserror failed err",
-    "kind": "spankind kind eventtype eventkind changetype alertname type calltype",
+    "kind": "spankind kind eventtype eventkind changetype type calltype",
     "peer": """peerservice peer dsname remoteservice remoteservicename callee downstream
         serveraddress netpeername""",
     "level": "level severitytext severity loglevel levelname lvl severitylevel l priority",
@@ -48,7 +48,16 @@ _NAMES: dict[Role, str] = {
 }
 NAMES = {role: names.split() for role, names in _NAMES.items()}
 # Names that say whose telemetry it is only when nothing above does.
-LAST_RESORT = ("instance", "job", "target", "resource", "resourceid", "object", "logstream")
+LAST_RESORT = (
+    "instance",
+    "job",
+    "target",
+    "resource",
+    "resourceid",
+    "object",
+    "logstream",
+    "logstreamname",
+)
 # Keys under which exporters nest the attributes that matter.
 WRAPPERS = frozenset(
     """resource resources attributes attribute resourceattributes spanattributes logattributes
@@ -58,7 +67,7 @@ WRAPPERS = frozenset(
 )
 BOOKKEEPING = re.compile(
     r"|unnamed\d*|index|indexlevel\d|id|row|rowid|rownumber|no|seq|itemid|logid|result|table"
-    r"|label|(is)?anomal(y|ous)(label)?"
+    r"|label|time\d|(is)?anomal(y|ous)(label)?"
 )
 ANSWER_COLUMNS = re.compile(
     r"scoringpoints|instruction|groundtruth|prediction|rootcause.*|anomalytype|faulttype|fault"
