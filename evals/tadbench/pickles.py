@@ -68,7 +68,8 @@ class _RestrictedUnpickler(pickle.Unpickler):
 
     def _stand_in(self, kind: type) -> type:
         def create(cls: type, *arguments: object) -> object:
-            self.records.append((record := object.__new__(cls), kind))
+            record: object = object.__new__(cls)
+            self.records.append((record, kind))
             return record
 
         return type(kind.__name__, (kind,), {"__new__": create})
@@ -85,7 +86,7 @@ class _NumberType:
 
 
 def _number(kind: _NumberType, content: bytes) -> object:
-    dtype = np.dtype(kind.code).newbyteorder(kind.order)  # type: ignore[call-overload]
+    dtype = np.dtype(kind.code).newbyteorder(kind.order)  # type: ignore[arg-type]
     if dtype.kind not in "biufU":
         raise InputError(f"holds a NumPy value of type {dtype}, which is no number")
     return np.frombuffer(content, dtype)[0].item() if content else ""

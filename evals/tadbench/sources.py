@@ -1,6 +1,6 @@
 """Datasets from a folder of TADBench's pickles, or from any traces that the store reads."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from tools.detectors.objects import traces_from_objects
 from tools.detectors.sampling import IN_ORDER, SELECT_SPANS, sample_traces, spans_by_minute
 from tools.detectors.traces import Repairs, TraceSet
 from tools.errors import InputError
-from tools.telemetry.store import Progress, open_files
+from tools.telemetry.store import open_files
 from tools.telemetry.tables import Telemetry
 
 TRAINING_FILE, NORMAL_FILE, ABNORMAL_FILE = "train_normal.pkl", "test_normal.pkl", "abnormal.pkl"
@@ -45,7 +45,11 @@ class Source:
         return {name: str(path.resolve()) for name, path in given.items() if path}
 
     def read(
-        self, seed: int = 0, progress: Progress | None = None, *, inject: bool = True
+        self,
+        seed: int = 0,
+        progress: Callable[[str, int, int], None] | None = None,
+        *,
+        inject: bool = True,
     ) -> Dataset:
         """Without `inject`, unlabelled traces stay as they are, and all count as training data."""
         if holds_pickles(self.path):

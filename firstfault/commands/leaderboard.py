@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,18 +20,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         "Train and test the trace anomaly detectors, print a table and write a chart.\n"
         "Without labels, seeded anomalies are injected into held-out traces.",
     )
-    several = {"nargs": "+", "action": "extend"}
-    for flag, metavar, purpose in (
-        (
-            "--telemetry",
-            "PATH",
-            "each a dataset: a file or folder of traces, or TADBench's pickles",
-        ),
-        ("--labels", "CSV", "trace_id, split and anomaly_type; one file, or `none`, per dataset"),
-        ("--detector", "NAME", "only these detectors (default: all)"),
-    ):
-        required = flag == "--telemetry"
-        parser.add_argument(flag, metavar=metavar, help=purpose, required=required, **several)  # type: ignore[arg-type]
+    add_list = partial(parser.add_argument, nargs="+", action="extend")
+    add_list(
+        "--telemetry",
+        metavar="PATH",
+        required=True,
+        help="each a dataset: a file or folder of traces, or a folder of TADBench's pickles",
+    )
+    add_list(
+        "--labels",
+        metavar="CSV",
+        help="trace_id, split and anomaly_type; one file, or `none`, for each dataset",
+    )
+    add_list("--detector", metavar="NAME", help="only these detectors (default: all)")
     parser.add_argument(
         "--out",
         type=Path,

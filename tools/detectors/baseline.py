@@ -38,8 +38,10 @@ def split_baseline(traces: TraceSet) -> Baseline:
     if len(calm) < max(MINIMUM_BASELINE, len(traces) / 2):
         calm = np.arange(len(traces))  # what happens so often is normal
     part = np.random.default_rng(0).permutation(len(calm)) % 4
-    parts = (traces.take(calm[chosen]) for chosen in (part < 2, part == 2, part == 3))
-    return Baseline(*parts, disturbed=len(traces) - len(calm))
+    training, validation, held_out = (
+        traces.take(calm[c]) for c in (part < 2, part == 2, part == 3)
+    )
+    return Baseline(training, validation, held_out, disturbed=len(traces) - len(calm))
 
 
 def _disturbed(traces: TraceSet) -> Array:

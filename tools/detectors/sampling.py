@@ -44,14 +44,11 @@ def nearest_period(
 ) -> Window:
     """The window, widened until the time around it holds `limit` spans, or all that there are."""
     counts = counts[~_overlapping(counts, avoid)]
-    minutes = pd.DatetimeIndex(counts.index)
-    reach = np.maximum(
-        (window.start - minutes).to_numpy(), (minutes + MINUTE - window.end).to_numpy()
-    )
+    minutes = _seconds(counts)
+    reach = np.maximum(window.start.timestamp() - minutes, minutes + 60 - window.end.timestamp())
     order = np.argsort(reach, kind="stable")
     needed = max(FEWEST_MINUTES, int(np.searchsorted(counts.to_numpy()[order].cumsum(), limit)))
-    farthest = reach[order[:needed]].max(initial=np.timedelta64(0, "s"))
-    return window.widened(pd.Timedelta(farthest).to_pytimedelta())
+    return window.widened(timedelta(seconds=float(reach[order[:needed]].max(initial=0))))
 
 
 def sample_traces(
@@ -87,12 +84,17 @@ def _overlapping(
     counts: "pd.Series[int]", windows: Sequence[Window], wholly: bool = False
 ) -> Array:
     """Which minutes lie partly, or wholly, in one of the windows."""
-    starts = pd.DatetimeIndex(counts.index)
-    ends = starts + MINUTE
+    starts = _seconds(counts)
     found = np.zeros(len(counts), dtype=bool)
     for window in windows:
+        first, last = window.start.timestamp(), window.end.timestamp()
         if wholly:
-            found |= (starts >= window.start) & (ends <= window.end)
+            found |= (starts >= first) & (starts + 60 <= last)
         else:
-            found |= (ends > window.start) & (starts < window.end)
+            found |= (starts + 60 > first) & (starts < last)
     return found
+
+
+def _seconds(counts: "pd.Series[int]") -> Array:
+    """When each minute starts."""
+    return counts.index.to_numpy(dtype="datetime64[s]").astype(np.int64)

@@ -67,7 +67,7 @@ class FlowBlock(nn.Module):
     def forward(self, values: Tensor) -> tuple[Tensor, Tensor]:
         if self.training and not self.initialised:
             self._normalise(values.detach().flatten(0, -2))
-        kept, changed = ((values + self.shift) * self.log_scale.exp()).split(self.halves, -1)
+        kept, changed = torch.split((values + self.shift) * self.log_scale.exp(), self.halves, -1)
         shift, scale = self._coupling(kept)
         mixed = torch.cat([kept, (changed + shift) * scale], -1) @ self.mixing
         volume = self.log_scale.sum() + torch.linalg.slogdet(self.mixing).logabsdet

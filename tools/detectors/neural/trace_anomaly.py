@@ -175,7 +175,7 @@ class TraceAnomaly(NeuralDetector[VectorSettings, VectorVAE]):
             log_mean_exp(self.network(_dense(vectors, chunk), noise)).numpy()
             for chunk in chunks(costs, VALUES_AT_ONCE)
         ]
-        return -np.concatenate(parts).astype(float) / self.dimensions
+        return np.asarray(-np.concatenate(parts).astype(float) / self.dimensions)
 
 
 def _dense(vectors: csr_array, batch: Array) -> Tensor:

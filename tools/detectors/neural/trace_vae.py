@@ -188,8 +188,11 @@ class TraceVAE(NeuralDetector[TraceVAESettings, TraceVAENetwork]):
             totals.append(-log_mean_exp(structure_weights[:, shape[batch]] + ratio + sums))
             surprises.append(-log_mean_exp(nodes))
         spans = torch.cat(surprises).double().numpy()[trees.node_of_span]
+        # The likelihood factors into the graph's and that of the latencies given the graph.
+        structure = -log_mean_exp(structure_weights).numpy()[shape]
+        given_graph = torch.cat(totals).numpy() - structure
         return Measures(
-            traces={"total": capped(torch.cat(totals).double().numpy())},
+            traces={"structure": capped(structure), "latency": capped(given_graph)},
             unseen=(trees.position >= self.learned["largest_tree"])[trees.node_of_span],
             spans=spans,
             culprit=deepest_marked(traces, spans),
@@ -236,7 +239,7 @@ class TraceVAE(NeuralDetector[TraceVAESettings, TraceVAENetwork]):
             ratio = structure.log_prior(latent) - posterior.log_density(latent).sum(-1)
             latents.append(latent)
             weights.append(torch.stack(fits) + ratio)
-        return torch.cat(latents, 1), torch.cat(weights, 1)
+        return torch.cat(latents, 1), torch.cat(weights, 1).double()
 
     def _deviation_caps(self, trees: MergedTrees) -> Array:
         """The 99th percentile of the deviations predicted for each operation."""
