@@ -85,15 +85,20 @@ class Candidate:
         return self.main.episode
 
     @property
-    def onset(self) -> float:
-        """The main signal's onset, or a slightly earlier one from a signal nearly as strong."""
+    def earliest(self) -> Observation:
+        """The main signal, or one nearly as strong that shows the fault slightly sooner."""
         main = self.main
-        return min(
-            observation.episode.start
+        alike = [
+            observation
             for observation in self.observations
             if observation.episode.strength >= 0.6 * main.episode.strength
             and observation.episode.start >= main.episode.start - 120
-        )
+        ]
+        return min([main, *alike], key=lambda observation: observation.episode.start)
+
+    @property
+    def onset(self) -> float:
+        return self.earliest.episode.start
 
     def shows(self, other: Observation) -> bool:
         """Whether this candidate has the same kind of trouble, at the time and nearly as badly."""

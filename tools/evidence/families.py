@@ -37,8 +37,8 @@ BLAME = {
     "traffic": 0.2,
     "idle": 0.2,
     "trace_anomaly": 0.1,
-    "change": 0.0,
-    "alert": 0.0,
+    "change": 1.0,
+    "alert": 0.2,
 }
 RESOURCES = frozenset({"cpu", "memory", "disk_read", "disk_write", "disk_io", "disk_space"})
 NETWORK = frozenset(

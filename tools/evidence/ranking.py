@@ -128,18 +128,10 @@ def _changes_behind_symptoms(
             reaches = fleet.topology.service_of(leader.component) in graph.upstream(name)
             unexplained = leader.main.family in SYMPTOMS and not leader.events
             share = 1.1 if reaches and unexplained else 0.5
+            # The change takes the timing and the weight of the symptom that followed it.
             episode = replace(leader.episode, strength=share * leader.score)
-            added.append(Candidate(name, [_Suspicion(**vars(event) | {"episode": episode})]))
-            added[-1].events = [event]
+            added.append(Candidate(name, [replace(event, episode=episode)], events=[event]))
     return added
-
-
-class _Suspicion(Observation):
-    """A change, with the timing and the weight of the symptom that followed it."""
-
-    @property
-    def blame(self) -> float:
-        return self.episode.strength
 
 
 def _explain(

@@ -71,8 +71,8 @@ def _usual_callees(tree: SpanTree) -> "pd.Series[str]":
     called = spans[spans["remote"]]
     pairs = pd.DataFrame(
         {"key": spans["key"].to_numpy()[called["parent"]], "callee": called["service"].array}
-    ).value_counts()
-    pairs = pairs[pairs > 0].reset_index()
+    )
+    pairs = pairs.groupby(["key", "callee"], observed=True).size().reset_index(name="count")
     calls = pairs["key"].map(spans["key"].value_counts())
     single = pairs[(pairs["count"] >= 0.7 * calls) & ~pairs["key"].duplicated(keep=False)]
     return single.set_index("key")["callee"].astype(str)

@@ -55,7 +55,8 @@ class Verdict:
     def suspect(self, candidate: Candidate) -> Suspect:
         main, level = candidate.main, self.fleet.topology.level_of(candidate.component)
         others = [o for o in candidate.by_family() if o is not main and o.episode.strength >= 2.5]
-        cited = [main, *others][:FINDINGS_PER_SUSPECT]
+        cited = list(dict.fromkeys([main, *others[:1], candidate.earliest, *others]))
+        cited = cited[:FINDINGS_PER_SUSPECT]
         cited = [o for o in cited if o.family != "change"] + candidate.events
         alike = [
             o

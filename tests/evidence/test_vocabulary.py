@@ -1,0 +1,93 @@
+import pytest
+
+from tools.errors import InputError
+from tools.evidence.families import kind_of
+from tools.evidence.log_templates import mine_templates
+from tools.evidence.reasons import GENERAL_REASONS, Fault, choose_reason, family_of_reason
+from tools.telemetry.profile import builtin_profile
+
+
+@pytest.mark.parametrize(
+    ("kpi", "family", "worse"),
+    [
+        ("container_cpu_usage_seconds_total", "cpu", 1),
+        ("CPUUtilization", "cpu", 1),
+        ("CPU_idle_pct", "cpu", -1),
+        ("OSLinux-CPU_CPU_CPUidleutil", "cpu", -1),
+        ("system.cpu.iowait", "disk_io", 1),
+        ("node_memory_MemAvailable_bytes", "memory", -1),
+        ("container_memory_working_set_bytes", "memory", 1),
+        ("container_memory_cache", "page_cache", 1),
+        ("container_fs_reads./dev/vda", "disk_read", 1),
+        ("Disk_wr_kbs", "disk_write", 1),
+        ("system.io.w_s", "disk_write", 1),
+        ("node_filesystem_avail_bytes", "disk_space", -1),
+        ("system.net.tcp.retrans_segs", "network_retransmission", 1),
+        ("container_network_receive_packets_dropped.eth0", "network_loss", 1),
+        ("container_network_receive_errors.eth0", "network_corruption", 1),
+        ("container_network_receive_bytes_total", "network_traffic", 1),
+        ("kube_pod_container_status_restarts_total", "restart", 1),
+        ("process_uptime_seconds", "restart", -1),
+        ("up", "availability", -1),
+        ("p99", "latency", 1),
+        ("latency-90", "latency", 1),
+        ("http_request_duration_seconds_count", "traffic", 1),
+        ("success_rate", "errors", -1),
+        ("HTTPCode_Target_5XX_Count", "errors", 1),
+        ("Sess_Connect", "connections", 1),
+        ("flux_capacitance", "other", 1),
+    ],
+)
+def test_a_kpi_is_known_by_its_name(kpi, family, worse):
+    kind = kind_of(kpi)
+    assert (kind.family, kind.worse) == (family, worse)
+
+
+def test_labels_refine_the_name():
+    assert kind_of("requests_total", '{"response_code":"503"}').family == "errors"
+    assert kind_of("requests_total", '{"response_code":"200"}').family == "traffic"
+    assert kind_of("node_cpu_seconds_total", '{"mode":"idle"}').worse == -1
+
+
+def test_a_hint_wins_and_a_bad_one_is_refused():
+    assert kind_of("flux", hints={"^fl": "memory"}).family == "memory"
+    with pytest.raises(InputError, match="'ram' is not a family"):
+        kind_of("flux", hints={"^fl": "ram"})
+    with pytest.raises(InputError, match="no valid pattern"):
+        kind_of("flux", hints={"(": "cpu"})
+
+
+@pytest.mark.parametrize(("family", "reason"), GENERAL_REASONS.items())
+def test_each_general_reason_reads_as_its_own_family(family, reason):
+    assert family_of_reason(reason) == family
+
+
+@pytest.mark.parametrize(
+    ("system", "fault", "reason"),
+    [
+        ("Market", Fault("cpu", "pod", "cpu", 90), "container CPU load"),
+        ("Market", Fault("cpu", "node", "cpu", 90), "node CPU spike"),
+        ("Market", Fault("cpu", "node", "cpu", 500), "node CPU load"),
+        ("Market", Fault("availability", "pod", "up", 300), "container process termination"),
+        ("Bank", Fault("cpu", "pod", "JVM_CPULoad", 300), "high JVM CPU load"),
+        ("Bank", Fault("cpu", "pod", "CPUCpuUtil", 300), "high CPU usage"),
+        ("Bank", Fault("memory", "pod", "HeapMemoryUsed", 300), "JVM Out of Memory (OOM) Heap"),
+        ("Telecom", Fault("availability", "service", "On_Off_State", 300), "db close"),
+        ("Telecom", Fault("connections", "service", "Sess_Connect", 300), "db connection limit"),
+        ("Telecom", Fault("network_corruption", "node", "errors", 300), "network loss"),
+    ],
+)
+def test_the_reason_comes_from_the_allowed_list(system, fault, reason):
+    assert choose_reason(fault, builtin_profile(system).reasons) == reason
+
+
+def test_templates_merge_parameters_but_not_outcomes():
+    lines = [f"user {name} logged in" for name in ("ann", "bo", "cy", "di")]
+    lines += ["payment ok", "payment failed"]
+    templates = mine_templates(lines, [5] * 6)
+    assert templates == ["user <*> logged in"] * 4 + ["payment ok", "payment failed"]
+    assert mine_templates(lines[::-1], [5] * 6) == templates[::-1]
+
+
+def test_a_template_holds_no_secret():
+    assert "swordfish" not in mine_templates(["login with password=swordfish"], [9])[0]
