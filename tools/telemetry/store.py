@@ -157,9 +157,6 @@ def profile_of(folders: list[Path], overrides: Mapping[str, Any]) -> SystemProfi
     return load_profile(builtin, files[0] if files else None, flags)
 
 
-_profile = profile_of
-
-
 def _no_telemetry(skipped: Sequence[FileSummary]) -> InputError:
     causes = "; ".join(f"{summary.path}: {summary.skipped}" for summary in skipped[:3])
     more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""

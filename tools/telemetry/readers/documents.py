@@ -14,8 +14,9 @@ MAX_DOCUMENT = 512 << 20
 MAX_NESTING = 256
 STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-STARTS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
-BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
+# Between values there may be commas, and the comments and fences of a pasted snippet.
+BETWEEN = re.compile(r"(?:[\s,\ufeff\x1e]+|(?:```|//|#).*)*+")
+STARTS_JSON = re.compile(BETWEEN.pattern + r'(\{\s*["}]|\[\s*[\[{\]])')
 TELEMETRY_KEYS = re.compile(
     r'"@?(resource_?(spans|metrics|logs)|trace_?id|resulttype|involvedobject|time(stamp)?)"', re.I
 )

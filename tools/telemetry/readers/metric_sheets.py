@@ -189,6 +189,11 @@ def _series_names(reading: Reading, values: Sequence[Column], kpi: Column | None
     return list(names)
 
 
+def _is_styled(header: str) -> bool:
+    parts = header.replace("_", " ").split()
+    return header.isupper() or header.istitle() or all(p == p.capitalize() for p in parts)
+
+
 def _split_series(
     layout: Layout, names: list[str], kpi: Column | None
 ) -> dict[str, tuple[str, str]]:
@@ -199,7 +204,7 @@ def _split_series(
     names = [name for name in names if "{" not in name]
     if split := split_headers(names):
         # A spreadsheet's `CARTS_CPU` or `Carts Cpu` is a style, not the component's spelling.
-        if all(c.name.isupper() or c.name.istitle() for c in layout.sheet.columns) and not kpi:
+        if not kpi and all(_is_styled(column.name) for column in layout.sheet.columns):
             return {name: (owner.lower(), what.lower()) for name, (owner, what) in split.items()}
         return split
     # A dashboard's panel: the title is the KPI, and each series is a component.

@@ -87,7 +87,7 @@ def _id(message: Message, name: str) -> str:
 def _span(rows: Rows, resource: Message, span: Message) -> None:
     start, end = get(span, "startTimeUnixNano"), int(get(span, "endTimeUnixNano", 0))
     kind, status = get(span, "kind", 0), get(span, "status", {})
-    code, tags = as_text(status.get("code")).upper(), _attributes(span)
+    code, tags = as_text(status.get("code")).upper().removesuffix(".0"), _attributes(span)
     if message := status.get("message"):
         tags["otel.status_description"] = message
     for event in get(span, "events", []):
@@ -95,7 +95,7 @@ def _span(rows: Rows, resource: Message, span: Message) -> None:
     rows.add_span(
         (_id(span, "traceId"), _id(span, "spanId"), _id(span, "parentSpanId")),
         tags,
-        kind=("", *SPAN_KINDS)[kind] if isinstance(kind, int) else kind,
+        kind=("", *SPAN_KINDS)[int(kind)] if as_text(kind)[:1].isdigit() else kind,
         time=rows.time(start),
         component=rows.name(resource)[0],
         operation=span.get("name"),
@@ -106,8 +106,8 @@ def _span(rows: Rows, resource: Message, span: Message) -> None:
 
 def _log(rows: Rows, resource: Message, record: Message) -> None:
     tags, severity = _attributes(record), get(record, "severityNumber", 0)
-    if isinstance(severity, int):
-        severity = SEVERITIES[(severity - 1) // 4] if 1 <= severity <= 24 else ""
+    if as_text(severity)[:1].isdigit():
+        severity = SEVERITIES[(int(severity) - 1) // 4] if 1 <= int(severity) <= 24 else ""
     severity = re.sub(r"SEVERITY_NUMBER_|UNSPECIFIED|\d", "", severity)
     texts = [_value(record.get("body")), *map(tags.get, EXCEPTION)]
     own = {name: value for name, value in tags.items() if names_component(name)}

@@ -49,7 +49,7 @@ def read_plain_log(reading: Reading, head: Sequence[str]) -> Sheet:
 
 
 def _without_prefix(line: str) -> tuple[str, Record]:
-    line = COLOUR.sub("", line).rstrip("\n") if "\x1b" in line else line.rstrip("\n")
+    line = (COLOUR.sub("", line) if "\x1b" in line else line).rstrip("\n").replace("\xa0", " ")
     if match := PREFIX.match(line):
         return line[match.end() :], {k: v for k, v in match.groupdict().items() if v}
     return line, {}
@@ -83,7 +83,7 @@ def _records(reading: Reading) -> Iterator[Record]:
             if record is None:
                 reading.reject(f"line {number}: no time")
             elif len(record["message"]) < MAX_MESSAGE:
-                record["message"] += f"\n{line}"
+                record["message"] = f"{record['message'].rstrip()}\n{line}"
             else:
                 reading.note("messages of many lines were cut after 64 KiB")
             continue
