@@ -1,6 +1,5 @@
 """A CSV of `trace_id`, `split` (train or test) and `anomaly_type` (0 to 3)."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,9 +29,13 @@ def _label(row: SheetRow) -> Label:
     split, kind = row.plain("split").lower(), row.plain("anomaly_type")
     if split not in ("train", "test"):
         raise InputError(f"{row.where}: split must be train or test, not {split!r}")
-    if not re.fullmatch(r"[0-3]([.,]0+)?", kind):
+    try:
+        number = float(kind.replace(",", "."))
+    except ValueError:
+        number = None
+    if number is None or number not in range(4):
         raise InputError(
             f"{row.where}: anomaly_type must be 0 (normal), 1 (latency), 2 (structure) or "
             f"3 (both), not {kind!r}"
         )
-    return Label(split == "train", int(kind[0]))
+    return Label(split == "train", int(number))

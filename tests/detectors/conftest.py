@@ -6,7 +6,7 @@ import torch
 from tests.detectors.shop import requests, traces
 from tools.detectors.registry import create_detector
 
-NARROW = {"epochs": 16, "hidden": 32, "flow_blocks": 2, "learning_rate": 0.005}
+NARROW = {"epochs": 20, "hidden": 32, "flow_blocks": 2, "learning_rate": 0.005}
 QUICK = {
     "Quantile": {},
     "Multimodal_LSTM": {},

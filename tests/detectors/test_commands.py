@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from evals.tadbench.figures import flag_everything, ranking_figures, verdict_figures
+from evals.tadbench.labels import read_labels
 from evals.tadbench.pickles import write_traces
 from evals.tadbench.templates import GTrace
 from firstfault.commands import leaderboard, tad
@@ -228,6 +229,13 @@ def test_several_datasets_with_and_without_labels(run, pickles, exported):
         "spans.csv": 1,
     }
     assert "injected" not in said
+
+
+def test_labels_as_a_spreadsheet_saves_them():
+    Path("labels.csv").write_text(
+        "\ufeffTrace ID;Split;Anomaly Type\r\n007;Train;0,0\r\nb;TEST;2E+00\r\n", "utf-8"
+    )
+    assert read_labels(Path("labels.csv")) == {"007": (True, 0), "b": (False, 2)}
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class Carrier(BaseModel):
         return (
             f"{self.component} {_short(self.operation)}{call}: {self.kind}{detail}; "
             f"{self.traces} traces ({self.share:.1%}, baseline {self.baseline_share:.1%}), "
-            f"first at {self.onset.isoformat(timespec='seconds')}, e.g. {self.examples[0]}"
+            f"first at {self.onset.isoformat(timespec='seconds')}, e.g. {_short(self.examples[0])}"
         )
 
 
@@ -72,7 +72,7 @@ class Comparison(BaseModel):
         elif self.examples:
             lines.append("No operation is blamed clearly more often than in the baseline.")
         if self.examples:
-            lines.append(f"Most anomalous traces: {', '.join(self.examples)}")
+            lines.append(f"Most anomalous traces: {', '.join(map(_short, self.examples))}")
         return "\n".join(lines + self.notes)
 
 

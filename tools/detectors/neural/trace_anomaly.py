@@ -78,13 +78,13 @@ class TraceAnomaly(NeuralDetector[VectorSettings, VectorVAE]):
     settings_type = VectorSettings
     random_validation = True
     small: ClassVar[Mapping[str, Any]] = {
-        "epochs": 40,
+        "epochs": 150,
+        "traces_per_shape": 48,
         "batch_size": 128,
         "hidden": 128,
         "flow_blocks": 4,
         "draws": 16,
-        "halve_every": 20,
-        "validate_every": 2,
+        "halve_every": 40,
         "deviation_floor": 0.1,
         "steps_per_epoch": 8,
     }
