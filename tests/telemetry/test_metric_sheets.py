@@ -3,6 +3,7 @@ import pytest
 
 from tests.telemetry.reading import EPOCH, NOON, json_lines, load, rows, write
 from tools.errors import InputError
+from tools.telemetry.readers import delimited
 from tools.telemetry.store import open_files
 
 T = "2024-03-14 12:00:00"
@@ -81,6 +82,13 @@ def test_series_that_differ_in_labels_stay_apart():
         ('{"code":"200","zone":"x"}', 1),
         ('{"code":"500","zone":"x"}', 2),
     ]
+
+
+def test_a_very_wide_file_gives_the_same_rows(monkeypatch):
+    monkeypatch.setattr(delimited, "PACKED_FROM_COLUMNS", 2)
+    telemetry = load("m.csv", f"time,a_cpu,b_cpu,c_cpu\n{T},1,2,3\nlater,1,2,3\n")
+    assert rows(telemetry, "metrics", "component value") == [("a", 1), ("b", 2), ("c", 3)]
+    assert "1 malformed row" in telemetry.warnings[0]
 
 
 def test_columns_with_one_header_stay_apart():

@@ -62,7 +62,9 @@ class IngestJob:
             self.entry.folder.parent.mkdir(parents=True, exist_ok=True)
             with self.entry.lock:
                 return self.cached() or self._build(before, report, shared)
-        except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        except duckdb.OutOfMemoryException as error:
+            raise OSError(f"cannot ingest {self.path}: out of memory; split the file") from error
+        except (OSError, duckdb.IOException) as error:
             full = getattr(error, "errno", None) == errno.ENOSPC or "No space" in str(error)
             cause = "the disk is full" if full else str(error).splitlines()[0]
             raise OSError(

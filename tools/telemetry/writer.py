@@ -67,4 +67,8 @@ def _batches(reading: Reading, table: Table, query: str) -> Iterator[pa.RecordBa
     try:
         yield from rows.to_arrow_reader(BATCH_ROWS)
     except OSError as error:  # Arrow passes on DuckDB's errors as this.
+        if "Out of Memory" in str(error):
+            raise duckdb.OutOfMemoryException(str(error)) from error
+        if "INTERRUPT" in str(error).upper().split(":")[0] or "KeyboardInterrupt" in str(error):
+            raise KeyboardInterrupt from error
         raise DirectReadError(str(error)) from error

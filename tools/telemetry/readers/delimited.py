@@ -10,7 +10,14 @@ from itertools import islice
 from tools.telemetry.readers import text
 from tools.telemetry.readers.numbers import is_number
 from tools.telemetry.readers.reading import DirectReadError, Reading
-from tools.telemetry.readers.sheet import SAMPLE_ROWS, Column, Sheet, sheet_of_rows
+from tools.telemetry.readers.sheet import (
+    MAX_FIELDS,
+    Column,
+    Sheet,
+    packed_sheet,
+    sample_rows,
+    sheet_of_rows,
+)
 from tools.telemetry.readers.sql import literal, path_literal
 from tools.telemetry.readers.times import TIME_IN_TEXT, parse_micros
 from tools.telemetry.readers.vocabulary import NAMES, key, rank
@@ -19,6 +26,7 @@ DELIMITERS = {",": "CSV", "\t": "TSV", ";": "CSV (semicolons)", "|": "CSV (bars)
 TITLE_LINES = 50
 # Below this size Python reads the file, which forgives more. Above it DuckDB does, which is fast.
 DIRECT_FROM_BYTES = 2 << 20
+PACKED_FROM_COLUMNS = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), text.MAX_LINE))
 
@@ -94,10 +102,15 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def read_delimited(reading: Reading, dialect: Dialect) -> Sheet:
     reading.summary.format = DELIMITERS[dialect.delimiter]
+    if len(dialect.header) > MAX_FIELDS:
+        raise reading.error(f"it has more columns than the limit of {MAX_FIELDS:,}")
+    rows = _rows(reading, dialect, text.lines(reading))
+    if len(dialect.header) >= PACKED_FROM_COLUMNS:
+        return packed_sheet(reading, dialect.header, rows)
     large = reading.expanded_size >= DIRECT_FROM_BYTES
     if large and not reading.careful and (sheet := _direct(reading, dialect)):
         return sheet
-    return sheet_of_rows(reading, dialect.header, _rows(reading, dialect, text.lines(reading)))
+    return sheet_of_rows(reading, dialect.header, rows)
 
 
 def _records(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
@@ -132,7 +145,7 @@ def _rows(reading: Reading, dialect: Dialect, lines: Iterable[str]) -> Iterator[
     header, width = list(dialect.header), len(dialect.header)
     # Some writers leave out empty cells at a row's end. If none is ever written, short is normal.
     records = _records(lines, dialect)
-    first = list(islice(records, SAMPLE_ROWS))
+    first = list(islice(records, sample_rows(width)))
     shapes = Counter((len(c) < width, c[-1] == "") for _, c in first if sum(map(bool, c)) > 1)
     pad = not shapes[False, True] and shapes[True, False] > max(1, len(first) / 50)
     for part in (first, records):
@@ -155,7 +168,8 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
     if not text.encoding_of(reading).startswith("utf-8") or reading.compressed != gzipped:
         return None
     width = len(dialect.header)
-    rows = [c for _, c in islice(_records(text.lines(reading), dialect), SAMPLE_ROWS) if any(c)]
+    first = islice(_records(text.lines(reading), dialect), sample_rows(width))
+    rows = [c for _, c in first if any(c)]
     regular = [cells for cells in rows if len(cells) == width]
     # Padding is told from a message's own spaces by the cells that hold one word.
     padded = any(re.fullmatch(r"\s+\S*\s*|\S+\s+", cell) for row in regular[:50] for cell in row)

@@ -23,7 +23,7 @@ from tools.telemetry.readers.series_names import (
     unit_in,
     without_filler,
 )
-from tools.telemetry.readers.sheet import Column
+from tools.telemetry.readers.sheet import Column, Sheet
 from tools.telemetry.readers.sql import (
     EMPTY_VALUE,
     NULL,
@@ -97,7 +97,7 @@ def metric_query(layout: Layout) -> str:
     fields |= {"series": kpi.sql if kpi else NULL, "unit": unit.sql if unit else NULL}
     fields |= {f"label{index}": column.sql for index, column in enumerate(labels)}
     keys = ["position", "series", *(f"label{index}" for index in range(len(labels)))]
-    source = _one_value_a_row(fields, values, sheet.source)
+    source = _one_value_a_row(fields, values, sheet)
     series = _series_names(reading, values, kpi)
     namer = SeriesNamer(layout)
     if not named:
@@ -131,8 +131,8 @@ def metric_query(layout: Layout) -> str:
 
 def _values_and_kpi(layout: Layout) -> tuple[list[Column], Column | None]:
     names = [c for c in layout.find("kpi") if not c.is_numeric and any(c.sample)]
-    measures = [c for c in layout.measures() if c.key not in NUMERIC_LABELS]
-    measures = [c for c in measures if c not in layout.find("unit")]
+    units = layout.find("unit")
+    measures = [c for c in layout.measures() if c.key not in NUMERIC_LABELS and c not in units]
     values = layout.find("value")[:1]
     if not values or not (names or "value" in layout.chosen):
         values = measures
@@ -165,10 +165,14 @@ def _label_columns(layout: Layout, *, long: bool) -> list[Column]:
     return labels
 
 
-def _one_value_a_row(fields: Mapping[str, str], values: Sequence[Column], source: str) -> str:
+def _one_value_a_row(fields: Mapping[str, str], values: Sequence[Column], sheet: Sheet) -> str:
     if len(values) == 1:
-        return project({**fields, "position": "'0'", "text": values[0].sql}, source)
-    wide = project({**fields, **{str(i): column.sql for i, column in enumerate(values)}}, source)
+        return project({**fields, "position": "'0'", "text": values[0].sql}, sheet.source)
+    if sheet.packed:
+        texts = f"unnest(list_select(cells, {[sheet.packed[column] for column in values]}))"
+        positions = f"unnest(range({len(values)}))::VARCHAR"
+        return project({**fields, "position": positions, "text": texts}, sheet.source)
+    wide = project({**fields, **{str(i): c.sql for i, c in enumerate(values)}}, sheet.source)
     positions = ", ".join(f'"{index}"' for index in range(len(values)))
     return f"(FROM {wide} UNPIVOT INCLUDE NULLS (text FOR position IN ({positions})))"
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -51,11 +51,16 @@ class Column:
 class Sheet:
     source: str
     columns: list[Column]
+    packed: dict[Column, int] = field(default_factory=dict)  # Places in the list `cells`.
+
+
+def sample_rows(width: int) -> int:
+    return max(JUDGED_VALUES, min(SAMPLE_ROWS, BATCH_CELLS // width))
 
 
 def sampled_sheet(reading: Reading, source: str, fields: Mapping[str, str], rows: int) -> Sheet:
     """A sheet over Parquet. `fields` maps each SQL expression to its column's name."""
-    step = rows // SAMPLE_ROWS + 1
+    step = rows // sample_rows(len(fields)) + 1
     # An odd step does not fall into time with rows that alternate.
     chosen = f"file_row_number % {step | 1} = 0"
     sample = reading.connection.execute(
@@ -95,6 +100,20 @@ def sheet_of_rows(reading: Reading, header: Sequence[str], rows: Iterable[list[s
         parts.append(stage(reading, pa.table(arrays, names)))
         count += len(batch)
     return sampled_sheet(reading, scan(parts), dict(zip(names, header, strict=True)), count)
+
+
+def packed_sheet(reading: Reading, header: Sequence[str], rows: Iterable[list[str]]) -> Sheet:
+    """Each row as one list, since DuckDB needs gigabytes for thousands of columns."""
+    rows, parts, sample = iter(rows), list[Path](), list[list[str]]()
+    while (batch := list(islice(rows, BATCH_CELLS // len(header) + 1))) or not parts:
+        cells = pa.array([[text or None for text in row] for row in batch], pa.list_(pa.string()))
+        parts.append(stage(reading, pa.table({"cells": cells})))
+        sample = sample or batch
+    packed = {
+        Column(name, f"cells[{place}]", [row[place - 1] or None for row in sample]): place
+        for place, name in enumerate(header, 1)
+    }
+    return Sheet(scan(parts), list(packed), packed)
 
 
 def sheet_of_records(
