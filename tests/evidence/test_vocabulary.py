@@ -2,7 +2,7 @@ import pytest
 
 from tools.errors import InputError
 from tools.evidence.families import kind_of
-from tools.evidence.log_templates import mine_templates
+from tools.evidence.logs.templates import mine_templates
 from tools.evidence.reasons import GENERAL_REASONS, Fault, choose_reason, family_of_reason
 from tools.telemetry.profile import builtin_profile
 

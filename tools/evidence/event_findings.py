@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tools.evidence.episodes import Episode
+from tools.evidence.detection.episodes import Episode
 from tools.evidence.families import has_word, words_of
 from tools.evidence.observation import Observation
 from tools.evidence.records import Event, ToolCall

@@ -5,10 +5,10 @@ from datetime import tzinfo
 
 import numpy as np
 
-from tools.evidence.episodes import Episode
+from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.scope import moment
 from tools.evidence.families import BLAME
 from tools.evidence.records import Finding, Signal, ToolCall
-from tools.evidence.scope import moment
 from tools.evidence.text import number
 from tools.telemetry.window import Window
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from tools.errors import InputError
-from tools.evidence.episodes import best_run
+from tools.evidence.detection.episodes import best_run
+from tools.evidence.detection.scope import Scope, moment
 from tools.evidence.families import BLAME, Kind
-from tools.evidence.log_lines import SEVERE_SQL
-from tools.evidence.log_templates import HEAD_SQL
-from tools.evidence.metric_scales import Scale, scales_of
-from tools.evidence.metric_series import Series, load_series
-from tools.evidence.network_findings import JITTER_MS
-from tools.evidence.scope import Scope, moment
+from tools.evidence.logs.lines import SEVERE_SQL
+from tools.evidence.logs.templates import HEAD_SQL
+from tools.evidence.metrics.scales import Scale, scales_of
+from tools.evidence.metrics.series import Series, load_series
 from tools.evidence.survey import survey
+from tools.evidence.traces.network import JITTER_MS
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
 

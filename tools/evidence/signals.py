@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from tools.evidence.access_logs import access_log_findings
-from tools.evidence.call_graph import CallGraph
-from tools.evidence.flow_findings import flow_findings
-from tools.evidence.inference import infer
-from tools.evidence.log_findings import log_findings
-from tools.evidence.log_lines import LogLines, load_log_lines
-from tools.evidence.metric_findings import metric_findings
-from tools.evidence.metric_series import load_series
-from tools.evidence.network_findings import network_findings
+from tools.evidence.detection.scope import Scope, choose_scope
+from tools.evidence.flow.findings import flow_findings
+from tools.evidence.logs.access import access_log_findings
+from tools.evidence.logs.findings import log_findings
+from tools.evidence.logs.lines import LogLines, load_log_lines
+from tools.evidence.metrics.findings import metric_findings
+from tools.evidence.metrics.series import load_series
 from tools.evidence.observation import Observation
-from tools.evidence.scope import Scope, choose_scope
-from tools.evidence.span_tree import SpanTree, load_spans
-from tools.evidence.trace_anomalies import trace_anomaly_findings
-from tools.evidence.trace_findings import trace_findings
+from tools.evidence.ranking.inference import infer
+from tools.evidence.traces.anomalies import trace_anomaly_findings
+from tools.evidence.traces.call_graph import CallGraph
+from tools.evidence.traces.findings import trace_findings
+from tools.evidence.traces.network import network_findings
+from tools.evidence.traces.span_tree import SpanTree, load_spans
 from tools.telemetry.schema import Table
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window

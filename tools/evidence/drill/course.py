@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 import numpy as np
 
-from tools.evidence.scope import Floats, Scope, moment
+from tools.evidence.detection.scope import Floats, Scope, moment
 from tools.evidence.text import number
 
 MOST_POINTS = 15

@@ -6,9 +6,9 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
+from tools.evidence.detection.scope import Scope
 from tools.evidence.drill.course import clock, course, usual
-from tools.evidence.log_lines import LogLines
-from tools.evidence.scope import Scope
+from tools.evidence.logs.lines import LogLines
 from tools.evidence.text import listed, number, shortened
 from tools.telemetry.tables import Telemetry
 

@@ -6,10 +6,10 @@ from datetime import tzinfo
 import numpy as np
 
 from tools.errors import InputError
+from tools.evidence.detection.levels import reference_values
+from tools.evidence.detection.scope import Scope
 from tools.evidence.drill.course import course, usual
-from tools.evidence.levels import reference_values
-from tools.evidence.metric_series import Series
-from tools.evidence.scope import Scope
+from tools.evidence.metrics.series import Series
 from tools.evidence.text import listed, number
 
 MOST_SERIES = 4

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tools.evidence.access_logs import IS_ACCESS_SQL
-from tools.evidence.log_templates import HEAD_SQL, LOCATION_SQL, MASKED_SQL, mine_templates
-from tools.evidence.scope import Scope
+from tools.evidence.detection.scope import Scope
+from tools.evidence.logs.access import IS_ACCESS_SQL
+from tools.evidence.logs.templates import HEAD_SQL, LOCATION_SQL, MASKED_SQL, mine_templates
 from tools.telemetry.tables import Telemetry
 
 SEVERE_SQL = r"""

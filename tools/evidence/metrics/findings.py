@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from tools.evidence.episodes import Episode
+from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.levels import level_episodes, sampling_step
+from tools.evidence.detection.scope import Scope
 from tools.evidence.families import EITHER_WAY, has_word, words_of
-from tools.evidence.levels import level_episodes, sampling_step
-from tools.evidence.metric_precedent import discount_common_bursts
-from tools.evidence.metric_scales import Scale, scales_of
-from tools.evidence.metric_series import Series
-from tools.evidence.metric_silences import silences
+from tools.evidence.metrics.precedent import discount_common_bursts
+from tools.evidence.metrics.scales import Scale, scales_of
+from tools.evidence.metrics.series import Series
+from tools.evidence.metrics.silences import silences
 from tools.evidence.observation import Observation
-from tools.evidence.scope import Scope
 from tools.telemetry.topology import Topology
 
 CERTAIN = 11.0

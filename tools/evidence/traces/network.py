@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from tools.evidence.binning import binned, usual_by
-from tools.evidence.episodes import Episode
-from tools.evidence.levels import level_episodes
+from tools.evidence.detection.binning import binned, usual_by
+from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.levels import level_episodes
+from tools.evidence.detection.scope import Scope
+from tools.evidence.detection.shares import share_episode
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.scope import Scope
-from tools.evidence.shares import share_episode
-from tools.evidence.span_tree import SpanTree
 from tools.evidence.text import listed, number
+from tools.evidence.traces.span_tree import SpanTree
 
 # Scheduling and garbage collection cause gaps of a few milliseconds at any time.
 JITTER_MS = 5.0

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tools.evidence.metric_series import Series
-from tools.evidence.scope import Scope
+from tools.evidence.detection.scope import Scope
+from tools.evidence.metrics.series import Series
 
 FLEET_FLOOR = 0.05
 PERCENT_FLOOR = 0.01

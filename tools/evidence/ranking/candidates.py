@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tools.evidence.episodes import Episode
+from tools.evidence.detection.episodes import Episode
 from tools.evidence.families import NETWORK, RESOURCES
 from tools.evidence.observation import Observation
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tools.evidence.episodes import (
+from tools.evidence.detection.episodes import (
     STRONGEST,
     Episode,
     best_run,
@@ -12,7 +12,7 @@ from tools.evidence.episodes import (
     persistence,
     surroundings,
 )
-from tools.evidence.scope import Floats, Scope
+from tools.evidence.detection.scope import Floats, Scope
 
 ALARM = 3.0
 NEAREST_SAMPLES = 60

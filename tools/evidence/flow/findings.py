@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tools.evidence.flow import Deviation, deviations
-from tools.evidence.log_lines import LogLines
+from tools.evidence.flow.habits import Deviation, deviations
+from tools.evidence.logs.lines import LogLines
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.span_tree import SpanTree
 from tools.evidence.text import number, shortened
+from tools.evidence.traces.span_tree import SpanTree
 
 DEEPEST_TRACE = 200
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tools.evidence.binning import count_table
-from tools.evidence.log_lines import LogLines
+from tools.evidence.detection.binning import count_table
+from tools.evidence.detection.shares import FEWEST_HITS, share_episode
+from tools.evidence.logs.lines import LogLines
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.shares import FEWEST_HITS, share_episode
 from tools.evidence.text import shortened
 
 MOST_TEMPLATES = 8

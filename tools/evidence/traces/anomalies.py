@@ -7,12 +7,12 @@ import pandas as pd
 
 from tools.detectors.check import quick_check
 from tools.detectors.contract import TooFewTraces
-from tools.evidence.episodes import Episode
+from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.scope import Mask
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.scope import Mask
-from tools.evidence.span_tree import SpanTree
 from tools.evidence.text import number
+from tools.evidence.traces.span_tree import SpanTree
 from tools.telemetry.topology import Topology
 
 MOST_SPANS = 80_000

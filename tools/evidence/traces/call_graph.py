@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from tools.evidence.span_tree import SpanTree
+from tools.evidence.traces.span_tree import SpanTree
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tools.evidence.binning import binned
-from tools.evidence.episodes import Episode
-from tools.evidence.scope import Floats, Mask, Scope
-from tools.evidence.shares import FEWEST_BASELINE_TRIALS, FEWEST_HITS, share_episode
+from tools.evidence.detection.binning import binned
+from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.scope import Floats, Mask, Scope
+from tools.evidence.detection.shares import FEWEST_BASELINE_TRIALS, FEWEST_HITS, share_episode
 
 # A habit is broken in at most this share of the baseline's units.
 MOST_USUAL_EXCEPTIONS = 0.3

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tools.evidence.episodes import Episode
+from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.scope import Floats, Scope
 from tools.evidence.families import Kind, has_word, kind_of, words_of
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.scope import Floats, Scope
 from tools.telemetry.tables import Telemetry
 
 # These grow for hours by their nature, and their level is what matters.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tools.evidence.scope import Floats, Scope
+from tools.evidence.detection.scope import Floats, Scope
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.topology import Topology
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tools.evidence.metric_series import Series
+from tools.evidence.detection.scope import Floats, Scope
+from tools.evidence.metrics.series import Series
 from tools.evidence.observation import Observation
-from tools.evidence.scope import Floats, Scope
 
 WORTH_CHECKING = 2.5
 LEAST_SHARE = 0.4

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from tools.evidence.scope import Floats, Scope
+from tools.evidence.detection.scope import Floats, Scope
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from tools.evidence.binning import binned
-from tools.evidence.levels import level_episodes
-from tools.evidence.network_findings import JITTER_MS
+from tools.evidence.detection.binning import binned
+from tools.evidence.detection.levels import level_episodes
+from tools.evidence.detection.scope import Scope
+from tools.evidence.detection.shares import share_episode
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.scope import Scope
-from tools.evidence.shares import share_episode
+from tools.evidence.traces.network import JITTER_MS
 from tools.telemetry.tables import Telemetry
 
 IS_ACCESS_SQL = (

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tools.evidence.binning import binned, count_table, usual_by
-from tools.evidence.episodes import persistence
-from tools.evidence.levels import level_episodes
-from tools.evidence.network_findings import JITTER_MS
+from tools.evidence.detection.binning import binned, count_table, usual_by
+from tools.evidence.detection.episodes import persistence
+from tools.evidence.detection.levels import level_episodes
+from tools.evidence.detection.shares import share_episode
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
-from tools.evidence.shares import share_episode
-from tools.evidence.span_tree import SpanTree
 from tools.evidence.text import shortened
+from tools.evidence.traces.network import JITTER_MS
+from tools.evidence.traces.span_tree import SpanTree
 
 BUSY_CALLS_PER_BIN = 5
 

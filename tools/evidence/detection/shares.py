@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tools.evidence.episodes import (
+from tools.evidence.detection.episodes import (
     STRONGEST,
     Episode,
     best_run,
@@ -12,8 +12,8 @@ from tools.evidence.episodes import (
     persistence,
     surroundings,
 )
-from tools.evidence.levels import LEAST_STRENGTH, sampling_step
-from tools.evidence.scope import Floats, Mask, Scope
+from tools.evidence.detection.levels import LEAST_STRENGTH, sampling_step
+from tools.evidence.detection.scope import Floats, Mask, Scope
 
 # Events in one bin share their circumstances, so they count as at most this many trials.
 INDEPENDENT_TRIALS = 25.0

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tools.evidence.episodes import Episode, persistence
-from tools.evidence.levels import sampling_step
-from tools.evidence.metric_series import Series
+from tools.evidence.detection.episodes import Episode, persistence
+from tools.evidence.detection.levels import sampling_step
+from tools.evidence.detection.scope import Floats, Scope
+from tools.evidence.metrics.series import Series
 from tools.evidence.observation import Observation
-from tools.evidence.scope import Floats, Scope
 
 FEWEST_MISSED = 3
 STRENGTH = 10.0

@@ -1,0 +1,1 @@
+"""The statistics that all signals share: baselines, episodes and their strength."""

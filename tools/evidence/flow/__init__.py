@@ -1,0 +1,1 @@
+"""Findings in the course that requests take, from spans and logs together."""

@@ -1,0 +1,1 @@
+"""Findings in application logs and access logs."""

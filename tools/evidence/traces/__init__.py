@@ -1,0 +1,1 @@
+"""Findings in the timing and the errors of spans."""
