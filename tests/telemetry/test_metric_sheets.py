@@ -84,6 +84,20 @@ def test_series_that_differ_in_labels_stay_apart():
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "headers", "first"),
+    [
+        ("cpu.csv", "a-db,a-web,b-db,b-web", ("a-db", "cpu")),
+        ("export.csv", "a,b,c,d", ("a", "export")),
+        ("big/cpu.csv", "idle,system,user,iowait", ("big", "idle")),
+        ("broker.csv", "elections,leaders,shrinks,topics", ("broker", "elections")),
+    ],
+)
+def test_plain_headers_are_components_only_in_a_panel(name, headers, first):
+    telemetry = load(name, f"time,{headers}\n{T},1,2,3,4\n")
+    assert rows(telemetry, "metrics", "component kpi")[0] == first
+
+
 def test_a_very_wide_file_gives_the_same_rows(monkeypatch):
     monkeypatch.setattr(delimited, "PACKED_FROM_COLUMNS", 2)
     telemetry = load("m.csv", f"time,a_cpu,b_cpu,c_cpu\n{T},1,2,3\nlater,1,2,3\n")

@@ -120,6 +120,9 @@ def lay_out(reading: Reading, sheet: Sheet, usual: Table | None) -> tuple[Table,
     if table != "spans":  # Where a row is a point, its start is when counting began.
         candidates = [c for c in candidates if not c.key.startswith("start")] or candidates
     chosen["time"] = agreed_time(reading, candidates)
+    starts = [column for column in candidates if column.key.startswith("start")]
+    if table == "spans" and starts:  # A span's other time may be when it ended.
+        chosen["time"] = agreed_time(reading, starts)
     layout.claim("time", chosen["time"])
     if not all(chosen["time"].sample):
         layout.other_times = [column for column in candidates if column is not chosen["time"]]

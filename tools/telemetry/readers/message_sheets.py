@@ -21,7 +21,7 @@ REQUEST_DETAILS = re.compile(
 )
 EVENT_KINDS = {
     "deploy": r"deploy|release|roll(out|back)|upgrade",
-    "config": r"config|flag|setting",
+    "config": r"config|flag|setting|^changes?$",
     "alert": r"alert|alarm|firing",
     "restart": r"restart|reboot",
 }

@@ -17,6 +17,7 @@ from tools.telemetry.readers.numbers import BLANKS
 from tools.telemetry.readers.reading import NotTelemetryError, Reading
 from tools.telemetry.readers.series_names import (
     has_measure,
+    is_panel,
     parse_pairs,
     parse_selector,
     split_headers,
@@ -206,14 +207,12 @@ def _split_series(
         query = f"SELECT DISTINCT trim({kpi.sql}) FROM {layout.sheet.source} ORDER BY 1"
         names = [name for (name,) in layout.reading.connection.execute(query).fetchall() if name]
     names = [name for name in names if "{" not in name]
-    if split := split_headers(names):
-        # A spreadsheet's `CARTS_CPU` or `Carts Cpu` is a style, not the component's spelling.
-        if not kpi and all(_is_styled(column.name) for column in layout.sheet.columns):
-            return {name: (owner.lower(), what.lower()) for name, (owner, what) in split.items()}
-        return split
-    # A dashboard's panel: the title is the KPI, and each series is a component.
     title = without_filler(layout.reading.stem)
-    measured = sum(map(has_measure, names))
-    if measured * 2 < len(names) and (has_measure(title) or (not measured and len(names) > 2)):
-        return {name: (name, title or layout.reading.stem) for name in names}
-    return {}
+    panel = {name: (name, title or layout.reading.stem) for name in names}
+    if is_panel(title, names) and not any(map(has_measure, names)) and has_measure(title):
+        return panel
+    split = split_headers(names)
+    # A spreadsheet's `CARTS_CPU` or `Carts Cpu` is a style, not the component's spelling.
+    if not kpi and all(_is_styled(column.name) for column in layout.sheet.columns):
+        split = {name: (owner.lower(), what.lower()) for name, (owner, what) in split.items()}
+    return split or (panel if is_panel(title, names) else {})

@@ -64,6 +64,16 @@ def _only_measures(name: str) -> bool:
     return all(MEASURE.fullmatch(word) or SCOPE.fullmatch(word) for word in words(name))
 
 
+def is_panel(title: str, names: Sequence[str]) -> bool:
+    """Whether a file is like a dashboard's panel: one KPI, and a component in each header."""
+    if sum(has_measure(name) or _only_measures(name) for name in names) * 2 >= len(names):
+        return False
+    like_components = sum(bool(re.search(r"\w-\w|service$", name)) for name in names)
+    return has_measure(title) or (
+        len(names) > 2 and (not title or like_components * 2 > len(names))
+    )
+
+
 def split_headers(headers: Sequence[str]) -> Split:
     """Header to (component, KPI), if most headers hold both. They are judged together."""
     for separator in SEPARATORS:

@@ -31,7 +31,7 @@ _NAMES: dict[Role, str] = {
     "span_id": "spanid span otelspanid xb3spanid",
     "parent_id": "parentspanid parentid parentspan parent operationparentid pid",
     "operation": """operationname spanname operation resourcename name methodname resource endpoint
-        method""",
+        route url path method""",
     "duration": """duration spanduration elapsedtime elapsed latency responsetime dur took
         durationnano""",
     "status": """otelstatuscode statuscode status spanstatus outcome httpstatuscode
