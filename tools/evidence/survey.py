@@ -66,7 +66,7 @@ def survey(
     ranked = [
         c for c in rank(observations, fleet, signals.graph, named) if c.component not in excluded
     ]
-    causes = choose_causes(ranked, failures)
+    causes = choose_causes(ranked, failures, traced="spans" in signals.scopes)
     verdict = Verdict(ranked, causes, observations, fleet, signals.graph, named, profile, window)
     result.causes = [verdict.suspect(cause) for cause in causes]
     result.ranking = verdict.ranking()

@@ -6,7 +6,7 @@ import numpy as np
 
 from tools.evidence.detection.scope import Floats, Mask, Scope
 
-STRONGEST = 14.0
+UNMISTAKABLE = 12.0
 LASTING_SECONDS = 150.0
 
 
@@ -51,6 +51,11 @@ def best_run(gains: Floats) -> tuple[int, int]:
     sums = np.concatenate([[0.0], np.cumsum(gains)])
     stop = int(np.argmax(sums - np.minimum.accumulate(sums)))
     return stop - int(np.argmin(sums[stop::-1])), stop
+
+
+def flattened(strength: float) -> float:
+    """Past the unmistakable, size still breaks ties but no longer outweighs other evidence."""
+    return min(strength, UNMISTAKABLE + (strength - UNMISTAKABLE) / 4, UNMISTAKABLE + 4)
 
 
 def persistence(samples: int, seconds: float, scope: Scope, unfinished: bool = False) -> float:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from tools.evidence.detection.episodes import (
-    STRONGEST,
     Episode,
     best_run,
+    flattened,
     is_unfinished,
     persistence,
     surroundings,
@@ -80,7 +80,7 @@ def _strongest(
         low, high = best_run(np.where(candidates >= threshold, 1.0, -1.0))
         typical = float(np.median(candidates[low:high]))
         seconds = times[offset + high - 1] - times[offset + low] + min(step, 300.0)
-        size = min(STRONGEST, 2 * math.log2(max(typical, 2.0) / 2))
+        size = flattened(2 * math.log2(max(typical, 2.0) / 2))
         unfinished = is_unfinished(times, offset + high, step)
         if (strength := size * persistence(high - low, seconds, scope, unfinished)) > best:
             best, begin, stop, level = strength, low, high, typical

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from tools.evidence.detection.episodes import (
-    STRONGEST,
     Episode,
     best_run,
+    flattened,
     is_unfinished,
     persistence,
     surroundings,
@@ -63,7 +63,7 @@ def share_episode(
     seconds = float(times[run.stop - 1] - times[run.start] + step)
     unfinished = is_unfinished(times, run.stop, step)
     strength = (
-        min(STRONGEST, 2.5 * math.log2(max(1.0, log_ratio / CHANCE_LOG_RATIO)))
+        flattened(2.5 * math.log2(max(1.0, log_ratio / CHANCE_LOG_RATIO)))
         * math.sqrt(min(1.0, (observed - usual) / material))
         * persistence(int((hits[run] > 0).sum()), seconds, scope, unfinished)
         * around.discount

@@ -18,15 +18,22 @@ from tools.telemetry.window import Window
 MOST_SUSPECTS = 12
 FINDINGS_PER_SUSPECT = 4
 CLEAR_SCORE = 8.0
+LEAD_BLAME = 3.0
+LEADS = frozenset({"latency", "errors", "connections", "threads", "queue", "gc", "other"})
 
 
-def choose_causes(ranked: list[Candidate], failures: int | None) -> list[Candidate]:
+def choose_causes(ranked: list[Candidate], failures: int | None, traced: bool) -> list[Candidate]:
     """As many causes as the question counts, or else every clear, independent one."""
     independent = [c for c in ranked[1:] if not c.lost_because]
     if failures is not None:
         rest = sorted(ranked[1:], key=lambda c: -c.score * (0.3 if c.lost_because else 1))
         return [*ranked[:1], *rest][:failures]
-    if not ranked or ranked[0].score < CREDIBLE_SCORE:
+    if not ranked:
+        return []
+    # Without traces a symptom cannot be followed further, so a clear one is the best lead there is.
+    main = ranked[0].main
+    is_lead = not traced and main.family in LEADS and main.own == 1 and main.blame >= LEAD_BLAME
+    if ranked[0].score < CREDIBLE_SCORE and not is_lead:
         return []
     least = max(CLEAR_SCORE, 0.65 * ranked[0].score)
     return [ranked[0], *(c for c in independent if c.score >= least)][:4]
