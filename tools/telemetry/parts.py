@@ -81,6 +81,7 @@ class Parts:
                     rows.schema,
                     use_dictionary=[n for n in rows.column_names if n not in RARELY_REPEATED],
                     write_statistics=["time", "component"],
+                    compression="lz4",
                     store_schema=False,
                 )
             self._writers[path].write_table(rows, row_group_size=122_880)

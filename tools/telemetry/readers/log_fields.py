@@ -47,7 +47,8 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
         message = f"rtrim({message}, ' ' || chr(9) || chr(10) || chr(13))"
     source = project(fields | {"message": f"coalesce({message}, '')"}, source)
 
-    found = {"level": f"upper(coalesce(trim(level, ' .:[]'), {_level_in_message()}))"}
+    written = _level_in_message() if seen(LEVEL) else "NULL"
+    found = {"level": f"upper(coalesce(trim(level, ' .:[]'), {written}))"}
     for group, name in enumerate(("trace", "span"), 1):
         ids = [f"{name}_id"]
         for pattern, index in ((ID.format(name), 1), (ID_PAIR, group)):
