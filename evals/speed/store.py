@@ -12,15 +12,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
 
+import psutil  # type: ignore[import-untyped]
+
 from evals.openrca.queries import QUERY_FILE, read_queries
 from evals.simulator.dataset import simulate
 
 FURTHER_QUESTIONS = 5
+SAMPLE_SECONDS = 0.1
 READ_WITH_PANDAS = """
 import sys, time, pandas
 start = time.perf_counter()
@@ -37,22 +42,37 @@ class Run:
     output: str
 
 
+def peak_bytes(process: subprocess.Popen[bytes]) -> int:
+    """Sampled, since cases run in grandchildren, which the kernel's own figure leaves out."""
+    peak = 0
+    while process.returncode is None:
+        with suppress(psutil.NoSuchProcess):
+            root = psutil.Process(process.pid)
+            family = [root, *root.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(SAMPLE_SECONDS)
+    return peak
+
+
 def measure(*arguments: str | Path, cache: Path) -> Run:
-    """Run Python with `arguments`, and wait for it in a way that gives its own peak memory."""
+    """Run Python with `arguments`. Its memory is that of all its processes together."""
     environment = os.environ | {"FIRSTFAULT_CACHE": str(cache)}
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        with subprocess.Popen(
-            [sys.executable, *arguments], stdout=output, stderr=errors, env=environment
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        with (
+            subprocess.Popen(
+                [sys.executable, *arguments], stdout=output, stderr=errors, env=environment
+            ) as process,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            peak = pool.submit(peak_bytes, process)
+            status = process.wait()
+            seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)
         if status:
             raise SystemExit(f"{' '.join(map(str, arguments))} failed:\n{errors.read()}")
-        unit = 1 if sys.platform == "darwin" else 1024
-        return Run(seconds, usage.ru_maxrss * unit / 1e9, output.read())
+        return Run(seconds, peak.result() / 1e9, output.read())
 
 
 def ask(dataset: Path, row: int, scratch: Path) -> Run:

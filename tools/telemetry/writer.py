@@ -37,6 +37,7 @@ def convert(reading: Reading, folder: Path) -> FileSummary:
 def _convert(reading: Reading, folder: Path) -> FileSummary:
     for table, query in read_file(reading).items():
         _write(reading, table, query, folder)
+    pa.default_memory_pool().release_unused()
     return reading.finish()
 
 
