@@ -25,6 +25,7 @@ from evals.tadbench.sources import Source
 from tools.detectors.frames import frame_of, traces_from_frame
 from tools.detectors.names import BUILT_IN
 from tools.detectors.registry import create_detector, load_detector
+from tools.detectors.traces import TraceSet
 
 HEADINGS = (
     *("Detector", "Average precision", "Precision", "Recall", "F1", "Accuracy", "Oracle F1"),
@@ -35,7 +36,7 @@ HEADINGS = (
 class Row(NamedTuple):
     labelled: Figures
     structure_f1: float
-    traces_per_second: float  # from a DataFrame of spans, with a model just loaded
+    traces_per_second: float
     gigabytes: float
 
     @property
@@ -61,11 +62,7 @@ def measure(name: str, dataset_file: Path, seed: int) -> Row:
     injected = with_injected_anomalies(normal, test.take(~truth), seed)
     detector.save(model_file := dataset_file.with_name("model.npz"))
 
-    fresh, spans = load_detector(model_file), frame_of(test)
-    services = dict(spans[["component", "service"]].drop_duplicates().to_numpy())
-    began = time.perf_counter()
-    fresh.score(traces_from_frame(spans, services))
-    speed = len(test) / (time.perf_counter() - began)
+    speed = float(np.median([_speed(model_file, test) for _ in range(3)]))
     structure = evaluate(detector, injected, "structure")
     return Row(evaluate(detector, dataset, "total"), structure.f1, speed, _peak_bytes() / 1e9)
 
@@ -117,6 +114,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         figure = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         _print_row([target, figure, "met" if met else "missed"])
     return 0
+
+
+def _speed(model_file: Path, traces: TraceSet) -> float:
+    """From a DataFrame of spans, with a model just loaded, so that no cache is warm."""
+    detector, spans = load_detector(model_file), frame_of(traces)
+    services = dict(spans[["component", "service"]].drop_duplicates().to_numpy())
+    began = time.perf_counter()
+    detector.score(traces_from_frame(spans, services))
+    return len(traces) / (time.perf_counter() - began)
 
 
 def _print_row(cells: Sequence[str]) -> None:
