@@ -1,6 +1,7 @@
 """The agent that turns an instruction into a cell of pandas."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from agents.replies import fenced
 from agents.task import Task
 from agents.tokens import clip
 from sandbox.preamble import LOADERS_GUIDE
+
+_LIBRARY_FRAME = re.compile(r"^  File \S.*:\d+ in .*\n(?:    .*\n)*\n?", re.M)
 
 
 class Cell(BaseModel):
@@ -29,6 +32,11 @@ class Cell(BaseModel):
     def clipped(self, tokens: int) -> "Cell":
         texts = {"instruction": self.instruction, "code": self.code, "output": self.output}
         return self.model_copy(update={name: clip(text, tokens) for name, text in texts.items()})
+
+
+def without_library_frames(error: str) -> str:
+    """A cell's own lines and the message are all that a repair needs, and far fewer tokens."""
+    return _LIBRARY_FRAME.sub("", error)
 
 
 def code_in(reply: str) -> str:

@@ -67,7 +67,8 @@ def test_controller_tool_executor_kernel_answer_with_one_repair(shop, isolation)
         ("controller", False),
         ("verifier", False),
     ]
-    assert "KeyError" in requests[3].last
+    assert "KeyError: 'level'" in requests[3].last and "Cell In" in requests[3].last
+    assert "site-packages" not in requests[3].last
     assert PEAK in requests[4].last and "peak 95.0" in requests[4].last
     *_, reply, cell = result.evidence
     assert [e.id for e in result.evidence] == [f"E{n + 1}" for n in range(len(result.evidence))]

@@ -1,5 +1,6 @@
 """Carries out the controller's decisions. What comes back becomes numbered evidence."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from langchain_core.runnables import RunnableLambda
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 
 from agents.decisions import Delegate, UseTool
 from agents.errors import BudgetExhausted, InvalidReply
-from agents.executor import Cell
+from agents.executor import Cell, without_library_frames
 from agents.masking import mask, mask_model
 from agents.tokens import clip
 from agents.tool_usage import usage_of
@@ -121,6 +122,8 @@ def executor(
 def _run(state: State, bench: Workbench, instruction: str, code: str) -> Cell:
     def cell(code: str) -> Cell:
         result = bench.kernel.run(code, state.cells)
+        if result.error:
+            result = replace(result, error=without_library_frames(result.error))
         return Cell(
             instruction=instruction,
             code=code,
