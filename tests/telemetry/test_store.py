@@ -158,8 +158,11 @@ def test_a_gzip_file_that_was_cut_short_is_an_error(either_reader):
 
 def test_a_large_unsorted_file_is_split_so_that_a_window_reads_little(monkeypatch):
     monkeypatch.setattr(writer, "SPLIT_FROM_BYTES", 0)
+    monkeypatch.setattr(writer, "BATCH_ROWS", 64)
+    monkeypatch.setattr("tools.telemetry.parts.BUFFER_BYTES", 0)
     lines = "".join(f"{EPOCH + n * 7919 % 14_400},a,cpu,1\n" for n in range(500))
     parts = [pd.read_parquet(path) for path in load("m.csv", LONG + lines).files["metrics"]]
+    assert sum(map(len, parts)) == 500
     assert [list(part) for part in parts] == [list(COLUMNS["metrics"])] * 8
     assert all(part.time.max() - part.time.min() < timedelta(minutes=30) for part in parts)
 

@@ -1,6 +1,7 @@
 """Writes a stream of rows as Parquet files that a query can skip by time."""
 
 from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
@@ -27,6 +28,9 @@ class Parts:
         self._writers: dict[Path, pq.ParquetWriter] = {}
         self._waiting: dict[int, list[pa.RecordBatch]] = defaultdict(list)
         self._waiting_bytes = self._rows = 0
+        # One buffer is written while the next fills.
+        self._pool = ThreadPoolExecutor(1)
+        self._writing: Future[None] = self._pool.submit(lambda: None)
         self._extremes: list[datetime] = []
         self._minutes: set[int] = set()
         self._names: dict[str, set[str]] = {"component": set(), "peer": set()}
@@ -54,6 +58,7 @@ class Parts:
 
     def finish(self) -> TableSummary | None:
         self._flush()
+        self._writing.result()
         self.close()
         if not self._rows:
             return None
@@ -68,11 +73,17 @@ class Parts:
         )
 
     def close(self) -> None:
+        self._pool.shutdown()
         for writer in self._writers.values():
             writer.close()
 
     def _flush(self) -> None:
-        for slot, batches in self._waiting.items():
+        self._writing.result()
+        self._writing = self._pool.submit(self._write, self._waiting)
+        self._waiting, self._waiting_bytes = defaultdict(list), 0
+
+    def _write(self, waiting: dict[int, list[pa.RecordBatch]]) -> None:
+        for slot, batches in waiting.items():
             rows = pa.Table.from_batches(batches)
             path = self._folder / f"{self._table}-{slot:02}.parquet"
             if path not in self._writers:
@@ -85,8 +96,6 @@ class Parts:
                     store_schema=False,
                 )
             self._writers[path].write_table(rows, row_group_size=122_880)
-        self._waiting.clear()
-        self._waiting_bytes = 0
 
 
 def _runs(numbers: set[int]) -> list[tuple[int, int]]:

@@ -20,7 +20,9 @@ BATCH_ROWS = 32_768
 
 
 def convert(reading: Reading, folder: Path) -> FileSummary:
-    reading.connection.execute("SET streaming_buffer_size = '16MB'")
+    reading.connection.execute("SET streaming_buffer_size = '48MB'")
+    # The table of names must be a join's hash table, however few rows DuckDB expects of the file.
+    reading.connection.execute("SET disabled_optimizers = 'build_side_probe_side,join_order'")
     try:
         return _convert(reading, folder)
     except NotTelemetryError as error:
