@@ -1,6 +1,9 @@
 """Runs every detector over a window, and notes which signals it lacks."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+
+import pandas as pd
 
 from tools.evidence.detection.scope import Scope, choose_scope
 from tools.evidence.flow.findings import flow_findings
@@ -36,65 +39,88 @@ class Signals:
 
 
 def examine(telemetry: Telemetry, window: Window, baseline: Window | None = None) -> Signals:
-    signals = Signals()
-    usable: dict[Table, Scope] = {}
-    for table, name in SIGNAL_NAMES.items():
-        scope = choose_scope(telemetry, table, window, baseline)
-        if not scope.rows_inside:
-            signals.missing.append(f"No {name} in the window.")
-            if table == "spans" and scope.rows:
-                # Who calls whom still holds, and tells causes from victims in the metrics.
-                signals.graph = CallGraph.of(load_spans(telemetry, scope))
-            continue
-        signals.scopes[table] = scope
-        if scope.source == "none":
-            signals.missing.append(f"No baseline for the {name}, so they were not judged.")
-            continue
-        usable[table] = scope
-        if scope.source == "inside_window":
-            signals.warnings.append(
-                f"Too few {name} lie outside the window, so its first part is their baseline."
-            )
-        if scope.thinning > 1 and table != "metrics":
-            signals.warnings.append(
-                f"The window holds so many {name} that one request in {scope.thinning} was read. "
-                "A shorter window is read whole."
-            )
-
-    if "metrics" in usable:
-        scope = usable["metrics"]
-        series = load_series(telemetry, scope)
-        found, warnings = metric_findings(series, scope, telemetry.topology)
-        signals.observations += found
-        signals.warnings += warnings
-        signals.active |= {one.component for one in series if scope.inside(one.times).any()}
-    tree = _traces(telemetry, usable["spans"], signals) if "spans" in usable else None
-    logs = _logs(telemetry, usable["logs"], signals) if "logs" in usable else None
-    signals.observations += flow_findings(tree, logs)
+    # DuckDB and NumPy let go of the interpreter, so the three tables overlap well.
+    with ThreadPoolExecutor(len(SIGNAL_NAMES)) as pool:
+        traces = pool.submit(_traces, telemetry, window, baseline)
+        logs = pool.submit(_logs, telemetry, window, baseline)
+        metrics = pool.submit(_metrics, telemetry, window, baseline)
+        signals, (traced, tree), (logged, lines) = metrics.result(), traces.result(), logs.result()
+    for part in (traced, logged):
+        signals.scopes |= part.scopes
+        signals.observations += part.observations
+        signals.active |= part.active
+        signals.missing += part.missing
+        signals.warnings += part.warnings
+    signals.graph = traced.graph
+    signals.observations += flow_findings(tree, lines)
     signals.observations += infer(signals.observations, signals.graph, telemetry.topology)
     signals.active |= {observation.component for observation in signals.observations}
     return signals
 
 
-def _traces(telemetry: Telemetry, scope: Scope, signals: Signals) -> SpanTree | None:
+def _noted(table: Table, scope: Scope) -> Signals:
+    """What the user should know of a table's scope."""
+    name = SIGNAL_NAMES[table]
+    if not scope.rows_inside:
+        return Signals(missing=[f"No {name} in the window."])
+    signals = Signals(scopes={table: scope})
+    if scope.source == "none":
+        signals.missing.append(f"No baseline for the {name}, so they were not judged.")
+    if scope.source == "inside_window":
+        signals.warnings.append(
+            f"Too few {name} lie outside the window, so its first part is their baseline."
+        )
+    if scope.thinning > 1 and table != "metrics":
+        signals.warnings.append(
+            f"The window holds so many {name} that one request in {scope.thinning} was read. "
+            "A shorter window is read whole."
+        )
+    return signals
+
+
+def _present(rows: pd.DataFrame, scope: Scope) -> set[str]:
+    return set(rows["component"][scope.inside(rows["t"].to_numpy())].unique())
+
+
+def _metrics(telemetry: Telemetry, window: Window, baseline: Window | None) -> Signals:
+    scope = choose_scope(telemetry, "metrics", window, baseline)
+    signals = _noted("metrics", scope)
+    if not signals.missing:
+        series = load_series(telemetry, scope)
+        signals.observations, warnings = metric_findings(series, scope, telemetry.topology)
+        signals.warnings += warnings
+        signals.active = {one.component for one in series if scope.inside(one.times).any()}
+    return signals
+
+
+def _traces(
+    telemetry: Telemetry, window: Window, baseline: Window | None
+) -> tuple[Signals, SpanTree | None]:
+    scope = choose_scope(telemetry, "spans", window, baseline)
+    signals = _noted("spans", scope)
+    if not scope.rows:
+        return signals, None
     tree = load_spans(telemetry, scope)
-    inside = tree.spans[scope.inside(tree.spans["t"].to_numpy())]
-    if inside.empty:
-        return None
-    signals.active |= set(inside["component"].unique())
-    signals.graph = CallGraph.of(tree)
-    signals.observations += network_findings(tree) + trace_findings(tree)
+    # Even with no traces in the window, who calls whom tells causes from victims in the metrics.
+    signals.graph, signals.active = CallGraph.of(tree), _present(tree.spans, scope)
+    if signals.missing or not signals.active:
+        return signals, None
+    signals.observations = network_findings(tree) + trace_findings(tree)
     signals.observations += trace_anomaly_findings(tree, telemetry.topology)
-    return tree
+    return signals, tree
 
 
-def _logs(telemetry: Telemetry, scope: Scope, signals: Signals) -> LogLines | None:
+def _logs(
+    telemetry: Telemetry, window: Window, baseline: Window | None
+) -> tuple[Signals, LogLines | None]:
+    scope = choose_scope(telemetry, "logs", window, baseline)
+    signals = _noted("logs", scope)
+    if signals.missing:
+        return signals, None
     signals.observations += access_log_findings(telemetry, scope)
     logs = load_log_lines(telemetry, scope)
     if logs.lines.empty:
-        return None
-    signals.active |= set(
-        logs.lines["component"][scope.inside(logs.lines["t"].to_numpy())].unique()
-    )
+        return signals, None
+    signals.active = _present(logs.lines, scope)
     signals.observations += log_findings(logs)
-    return logs
+    return signals, logs

@@ -38,9 +38,9 @@ def survey(
     window = Window(
         start=window.start.astimezone(profile.zone), end=window.end.astimezone(profile.zone)
     )
-    signals = examine(telemetry, window, baseline)
+    with telemetry.held_open() as opened:
+        signals, events = examine(opened, window, baseline), events_near(opened, window)
     excluded = _excluded(exclude, topology) if signals.scopes else set()
-    events = events_near(telemetry, window)
     result = Survey(
         status="no_telemetry",
         window=window,

@@ -3,7 +3,7 @@
 import glob
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,9 +28,7 @@ def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
         }
         with duckdb.connect(config=settings) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
-            # In Jupyter without ipywidgets the bar is off, and DuckDB refuses to set it at all.
-            if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
-                connection.execute("SET enable_progress_bar = false")
+            _hide_progress(connection)
             try:
                 yield connection
             except RuntimeError as error:
@@ -38,6 +36,12 @@ def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
                 if "interrupted" in str(error):
                     raise KeyboardInterrupt from error
                 raise
+
+
+def _hide_progress(connection: duckdb.DuckDBPyConnection) -> None:
+    # In Jupyter without ipywidgets the bar is off, and DuckDB refuses to set it at all.
+    if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+        connection.execute("SET enable_progress_bar = false")
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,23 @@ class Telemetry:
     profile: SystemProfile = field(default_factory=SystemProfile)
     topology: Topology = field(default_factory=Topology)
     warnings: Sequence[str] = ()
+    _database: duckdb.DuckDBPyConnection | None = field(default=None, compare=False, repr=False)
+
+    @contextmanager
+    def held_open(self) -> Iterator["Telemetry"]:
+        """The same telemetry, whose queries share one database, and its memory limit, meanwhile."""
+        with self.connect() as connection:
+            connection.execute("SET GLOBAL parquet_metadata_cache = true")
+            yield replace(self, _database=connection)
 
     @contextmanager
     def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """A private connection with the views `metrics`, `spans`, `logs` and `events`."""
+        if self._database is not None:
+            with self._database.cursor() as cursor:
+                _hide_progress(cursor)
+                yield cursor
+            return
         with database() as connection:
             for table, columns in COLUMNS.items():
                 if paths := [glob.escape(str(path)) for path in self.files.get(table, ())]:

@@ -78,7 +78,7 @@ def _strongest(
     threshold = max(ALARM, float(candidates.max()) / 2)
     while True:
         low, high = best_run(np.where(candidates >= threshold, 1.0, -1.0))
-        typical = float(np.median(candidates[low:high]))
+        typical = middle(candidates[low:high])
         seconds = times[offset + high - 1] - times[offset + low] + min(step, 300.0)
         size = flattened(2 * math.log2(max(typical, 2.0) / 2))
         unfinished = is_unfinished(times, offset + high, step)
@@ -90,7 +90,7 @@ def _strongest(
 
     run = (offset + begin, offset + stop)
     around = surroundings(times, scores >= max(ALARM, level / 2), run, step, scope)
-    observed = float(np.median(values[run[0] : run[1]]))
+    observed = middle(values[run[0] : run[1]])
     while begin > 0 and candidates[begin - 1] >= max(ALARM, level / 8):
         begin -= 1
     while stop < len(candidates) and candidates[stop] >= max(ALARM, level / 8):
@@ -110,5 +110,12 @@ def _strongest(
 
 
 def sampling_step(times: Floats) -> float:
-    gaps = np.diff(times)
-    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 60.0
+    gaps = times[1:] - times[:-1]
+    gaps = gaps[gaps > 0]
+    return middle(gaps) if gaps.size else 60.0
+
+
+def middle(values: Floats) -> float:
+    """The median. On thousands of short series, `np.median` spends ten times as long in checks."""
+    ordered = np.sort(values)
+    return float(ordered[(ordered.size - 1) // 2] + ordered[ordered.size // 2]) / 2

@@ -16,13 +16,16 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Source = Literal["nearest", "given", "inside_window", "none"]
 
-# Minutes with data, and rows, after which a baseline is long enough. They bound time and memory.
+# The most minutes of baseline, and the most rows with the window's own. They bound time and memory.
 BASELINE_BUDGETS: dict[Table, tuple[int, int]] = {
-    "metrics": (360, 2_500_000),
-    "spans": (180, 600_000),
-    "logs": (180, 400_000),
+    "metrics": (360, 1_000_000),
+    "spans": (180, 450_000),
+    "logs": (180, 300_000),
 }
 FEWEST_BASELINE_SLOTS = 3
+# However dense the data, a baseline gets this many slots, which are minutes in most windows.
+ENOUGH_BASELINE_SLOTS = 12
+NEAR_SECONDS = 3 * 3600.0
 MOST_ROWS = 2_000_000
 
 
@@ -91,13 +94,11 @@ def choose_scope(
     """
     start, end = window.start.timestamp(), window.end.timestamp()
     slot = (end - start) / max(5, math.ceil((end - start) / 60))
-    counts = telemetry.query(
-        f"SELECT floor((epoch(time) - ?) / ?) AS slot, count(*) AS n FROM {table} "
-        "GROUP BY slot ORDER BY slot",
-        [start, slot],
+    times, rows = _count_slots(
+        telemetry, table, start, slot, _between(start - NEAR_SECONDS, end + NEAR_SECONDS / 2)
     )
-    times = start + (counts["slot"].to_numpy(float) + 0.5) * slot
-    rows = counts["n"].to_numpy()
+    if baseline is not None or rows.sum() < BASELINE_BUDGETS[table][1] or not (times < start).any():
+        times, rows = _count_slots(telemetry, table, start, slot, "true")
     inside = (times >= start) & (times < end)
 
     def scope(start: float, first: float, last: float, source: Source) -> Scope:
@@ -117,7 +118,7 @@ def choose_scope(
         found = (~inside & (times + slot / 2 > first) & (times - slot / 2 < last)).any()
         return scope(start, first, last, "given") if found else scope(start, start, start, "none")
     if (~inside).sum() >= FEWEST_BASELINE_SLOTS:
-        nearest = _nearest(times[~inside], rows[~inside], start, end, slot, table)
+        nearest = _nearest(times, rows, start, end, slot, table)
         return scope(start, nearest.min() - slot / 2, nearest.max() + slot / 2, "nearest")
     lead = max(FEWEST_BASELINE_SLOTS, int(inside.sum()) // 4)
     if inside.sum() <= lead:
@@ -126,13 +127,28 @@ def choose_scope(
     return scope(split, float(times[0] - slot / 2), split, "inside_window")
 
 
+def _count_slots(
+    telemetry: Telemetry, table: Table, start: float, slot: float, where: str
+) -> tuple[Floats, NDArray[np.int64]]:
+    """The middle of each slot of time that has rows, and their number."""
+    counts = telemetry.query(
+        f"SELECT floor((epoch(time) - ?) / ?) AS slot, count(*) AS n FROM {table} "
+        f"WHERE {where} GROUP BY slot ORDER BY slot",
+        [start, slot],
+    )
+    return start + (counts["slot"].to_numpy(float) + 0.5) * slot, counts["n"].to_numpy()
+
+
 def _nearest(
     times: Floats, rows: NDArray[np.int64], start: float, end: float, slot: float, table: Table
 ) -> Floats:
     most_minutes, most_rows = BASELINE_BUDGETS[table]
+    outside = (times < start) | (times >= end)
+    most_rows -= int(rows[~outside].sum())
+    times, rows = times[outside], rows[outside]
     # What precedes a failure is the better reference: the system may not recover after it.
     distance = np.where(times < start, start - times, 2 * (times - end))
     order = np.argsort(distance, kind="stable")
     affordable = int(np.searchsorted(np.cumsum(rows[order]), most_rows))
-    count = max(2 * FEWEST_BASELINE_SLOTS, min(affordable, round(most_minutes * 60 / slot)))
+    count = max(ENOUGH_BASELINE_SLOTS, min(affordable, round(most_minutes * 60 / slot)))
     return times[order[:count]]

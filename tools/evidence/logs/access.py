@@ -14,15 +14,21 @@ from tools.evidence.records import ToolCall
 from tools.evidence.traces.network import JITTER_MS
 from tools.telemetry.tables import Telemetry
 
+
+def _captured(column: str, pattern: str) -> str:
+    return f"try_cast(regexp_extract({column}, '{pattern}', 1) AS DOUBLE)"
+
+
 IS_ACCESS_SQL = (
     "(contains(message, ' HTTP/') AND regexp_matches(message, ' HTTP/[0-9.]+\" [0-9]')"
     " OR contains(message, '\"response_code\"'))"
 )
-# What follows the request line. Envoy: status, flags, details, bytes in and out, milliseconds.
-_AFTER_REQUEST = "substr(message, instr(message, ' HTTP/') + 6, 120)"
-_ENVOY_MS = r'^\S+ \d+ [A-Z,-]+ (?:[^"]*"[^"]*" )?\d+ \d+ (\d+) '
-_JSON_FIELD = r'"{}": ?"?(\d+)'
-_NGINX_SECONDS = r'(?:request_time=|rt=|" (?:\d+ )?)(\d+\.\d{3})\b'
+# SQL expressions over `message`, and over `tail`, which follows the request line.
+# Envoy's has the status, flags, details, bytes in and out, and then the milliseconds.
+_ENVOY_MS = _captured("tail", r'^\S+ \d+ [A-Z,-]+ (?:[^"]*"[^"]*" )?\d+ \d+ (\d+) ')
+_NGINX_SECONDS = _captured("tail", r'(?:request_time=|rt=|" (?:\d+ )?)(\d+\.\d{3})\b')
+_JSON_STATUS = _captured("message", r'"response_code": ?"?(\d+)')
+_JSON_MS = _captured("message", r'"duration": ?"?(\d+)')
 
 
 def access_log_bins(telemetry: Telemetry, scope: Scope) -> pd.DataFrame:
@@ -34,22 +40,21 @@ def access_log_bins(telemetry: Telemetry, scope: Scope) -> pd.DataFrame:
                median(milliseconds) AS milliseconds
         FROM (
             SELECT time, coalesce(component, 'unknown') AS component,
-                   contains(message, 'outbound|') AS outbound, {_AFTER_REQUEST} AS tail,
-                   coalesce(try_cast(split_part(tail, ' ', 2) AS INTEGER),
-                            try_cast(regexp_extract(message, ?, 1) AS INTEGER)) AS status,
-                   coalesce(try_cast(regexp_extract(tail, ?, 1) AS DOUBLE),
-                            try_cast(regexp_extract(message, ?, 1) AS DOUBLE),
-                            try_cast(regexp_extract(message, ?, 1) AS DOUBLE) * 1000
-                   ) AS milliseconds
-            FROM logs WHERE {scope.where_sql()} AND {IS_ACCESS_SQL})
+                   contains(message, 'outbound|') AS outbound,
+                   CASE WHEN tail <> '' THEN try_cast(split_part(tail, ' ', 2) AS INTEGER)
+                        ELSE {_JSON_STATUS}
+                   END AS status,
+                   -- Istio's usual line is split, as a pattern would take most of the time.
+                   CASE WHEN tail = '' THEN {_JSON_MS}
+                        WHEN split_part(tail, ' ', 6) = '"-"' AND contains(tail, 'bound|')
+                        THEN try_cast(split_part(tail, ' ', 9) AS DOUBLE)
+                        ELSE coalesce({_ENVOY_MS},
+                                      {_NGINX_SECONDS} * 1000)
+                   END AS milliseconds
+            FROM (SELECT *, split_part(message, ' HTTP/', 2) AS tail FROM logs
+                  WHERE {scope.where_sql()} AND {IS_ACCESS_SQL}))
         GROUP BY component, outbound, {scope.bin_sql()}
-        """,
-        [
-            _JSON_FIELD.format("response_code"),
-            _ENVOY_MS,
-            _JSON_FIELD.format("duration"),
-            _NGINX_SECONDS,
-        ],
+        """
     )
 
 

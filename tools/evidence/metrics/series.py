@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.levels import middle
 from tools.evidence.detection.scope import Floats, Scope
 from tools.evidence.families import Kind, has_word, kind_of, words_of
 from tools.evidence.observation import Observation
@@ -56,29 +57,37 @@ def load_series(
         chosen += " AND list_contains(?, kpi)"
         stem = kpi.removesuffix("_mean")
         parameters.append([kpi] if stem == kpi else [kpi, f"{stem}_sum", f"{stem}_count"])
+    labels = "coalesce(nullif(labels, '{}'), '')"
+    rows = f"FROM metrics WHERE {scope.where_sql()} AND isfinite(value) {chosen}"
     with telemetry.connect() as connection:
-        table = connection.execute(
+        names = connection.execute(
             f"""
-            SELECT component, kpi, labels, any_value(unit), list(seconds), list(value) FROM (
-                SELECT component, kpi, coalesce(nullif(labels, '{{}}'), '') AS labels,
-                       coalesce(min(unit), '') AS unit,
-                       avg(epoch(time) - {scope.start!r}) AS seconds, avg(value) AS value
-                FROM metrics WHERE {scope.where_sql()} AND isfinite(value) {chosen}
-                GROUP BY 1, 2, 3, {scope.bin_sql()})
-            GROUP BY ALL ORDER BY 1, 2, 3
+            SELECT component, kpi, {labels}, coalesce(min(unit), ''), hash(component, kpi, {labels})
+            {rows} GROUP BY component, kpi, {labels} ORDER BY ALL
+            """,
+            parameters,
+        ).fetchall()
+        samples = connection.execute(
+            f"""
+            SELECT hash(component, kpi, {labels}) AS id,
+                   avg(epoch(time) - {scope.start!r}) AS seconds, avg(value) AS mean
+            {rows} GROUP BY id, {scope.bin_sql()} ORDER BY id, seconds
             """,
             parameters,
         ).fetchnumpy()
+    ids = np.asarray(samples["id"])
+    times, values = np.asarray(samples["seconds"]) + scope.start, np.asarray(samples["mean"])
+    wanted = np.array([name[-1] for name in names], np.uint64)
+    bounds = zip(np.searchsorted(ids, wanted), np.searchsorted(ids, wanted, "right"), strict=True)
+
     kinds: dict[tuple[str, str, str], Kind] = {}
     series = []
-    for component, name, labels, unit, seconds, values in zip(*table.values(), strict=True):
-        if (key := (name, labels, unit)) not in kinds:
+    for (component, name, label, unit, _), (first, stop) in zip(names, bounds, strict=True):
+        if (key := (name, label, unit)) not in kinds:
             kinds[key] = kind_of(*key, hints=telemetry.profile.kpi_families)
-        order = np.argsort(seconds)
-        times = np.asarray(seconds, float)[order] + scope.start
-        raw = Series(component, *key, kinds[key], times, np.asarray(values, float)[order])
-        if (raw.values % 1 == 0).all() and raw.kind.family != "availability":
-            raw = replace(raw, resolution=1.0)
+        kind, own = kinds[key], values[first:stop]
+        counts = kind.family != "availability" and bool((own == np.rint(own)).all())
+        raw = Series(component, *key, kind, times[first:stop], own, resolution=float(counts))
         series.append(_as_rate(raw) if _is_counter(raw) else raw)
     series += _means_of_histograms(series, telemetry)
     return [one for one in series if one.times.size and kpi in (None, one.kpi)]
@@ -86,9 +95,9 @@ def load_series(
 
 def _is_counter(series: Series) -> bool:
     """Decided by behaviour, since exporters disagree: it only rises, but for resets."""
-    changes = np.diff(series.values)
-    rises, falls = int((changes > 0).sum()), changes < 0
-    if not rises or falls.sum() > rises / 10:
+    falls = series.values[1:] < series.values[:-1]
+    rises = int(np.count_nonzero(series.values[1:] > series.values[:-1]))
+    if not rises or np.count_nonzero(falls) > rises / 10:
         return False
     if not (series.values[1:][falls] < series.values[:-1][falls] / 2).all():
         return False
@@ -105,7 +114,7 @@ def _as_rate(series: Series) -> Series:
     changes, elapsed = np.diff(series.values), np.diff(series.times)
     kept = changes >= 0
     rates = changes[kept] / elapsed[kept]
-    resolution = series.resolution / float(np.median(elapsed))
+    resolution = series.resolution / middle(elapsed)
     times = series.times[1:][kept]
     return replace(series, times=times, values=rates, is_rate=True, resolution=resolution)
 

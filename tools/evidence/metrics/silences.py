@@ -49,10 +49,13 @@ def silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
 
 
 def _longest_silence(times: Floats, scope: Scope) -> Episode | None:
-    before, inside = times[times < scope.start], times[scope.inside(times)]
+    first, stop = times.searchsorted((scope.start, scope.end))
+    before, inside = times[:first], times[first:stop]
     if before.size < 5:
         return None
     step = sampling_step(before)
+    if inside.size * step > scope.length - step:
+        return None
     recent = before[-1] >= scope.start - 3 * step
     edges = np.concatenate([before[-1:] if recent else [], inside, [scope.end]])
     if edges.size < 2:

@@ -15,7 +15,7 @@ from tools.evidence.text import number
 from tools.evidence.traces.span_tree import SpanTree
 from tools.telemetry.topology import Topology
 
-MOST_SPANS = 80_000
+MOST_SPANS = 40_000
 SIGNIFICANT = 1e-3
 
 

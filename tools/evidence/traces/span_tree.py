@@ -76,11 +76,11 @@ def load_spans(telemetry: Telemetry, scope: Scope) -> SpanTree:
                    coalesce(kind NOT IN ('server', 'consumer'), true) AS outbound,
                    coalesce(kind = 'consumer', false) AS queued
             FROM spans WHERE {scope.where_sql()} AND hash(trace_id) % {scope.thinning} = 0
+            ORDER BY t, id, duration_ms
             """
         ).to_arrow_table()
     spans = table.to_pandas(categories=["component", "operation", "peer"])
-    spans = spans.iloc[np.lexsort((spans["duration_ms"], spans["id"], spans["t"]))]
-    spans = spans.drop_duplicates("id").reset_index(drop=True)
+    spans = spans.drop_duplicates("id", ignore_index=True)
     _name(spans, telemetry.topology)
     _link(spans, scope)
     _time(spans)
@@ -126,7 +126,8 @@ def _link(spans: pd.DataFrame, scope: Scope) -> None:
 def _time(spans: pd.DataFrame) -> None:
     """Both timings use the children's lengths, not their place in the parent: clocks differ."""
     durations: Floats = spans["duration_ms"].to_numpy(float)
-    children = spans[spans["parent"] >= 0].sort_values("parent", kind="stable")
+    children = spans.loc[spans["parent"] >= 0, ["parent", "t", "duration_ms"]]
+    children = children.sort_values("parent", kind="stable")
     parents = children["parent"].to_numpy()
     starts = (children["t"].to_numpy() - spans["t"].to_numpy()[parents]) * 1000
     ends = starts + children["duration_ms"].fillna(0).to_numpy()
