@@ -17,7 +17,6 @@ from sandbox.protocol import STATE_LOST
 from tests.support import decisions
 from tests.support.model_server import ModelServer
 from tests.support.results import full_result
-from tests.support.simulated import simulated_demo  # noqa: F401
 from tools.telemetry.store import open_dataset
 from tools.telemetry.tables import Telemetry
 
@@ -25,7 +24,7 @@ PATIENCE = 300
 
 
 @pytest.fixture(scope="module")
-def demo(simulated_demo):  # noqa: F811
+def demo(simulated_demo):
     return open_dataset(simulated_demo), Case(question=read_instructions(simulated_demo)[0])
 
 

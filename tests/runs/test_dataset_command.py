@@ -19,7 +19,6 @@ from tests.support.runs import (
     write_metrics,
     write_questions,
 )
-from tests.support.simulated import simulated_demo  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("fork_server")
 
@@ -54,7 +53,7 @@ def test_a_real_file_of_bank(real_data):
     assert_ranked_and_scored(Path("runs/Bank_evidence_none"), 1)
 
 
-def test_simulated_market_under_the_default_root(simulated_demo):  # noqa: F811
+def test_simulated_market_under_the_default_root(simulated_demo):
     shutil.copytree(simulated_demo, "dataset/Market/cloudbed-1")
     Path("dataset/Market/cloudbed-1/system.yaml").unlink()
     assert rca("--dataset", "Market/cloudbed-1", "--end_idx", 0) == 0

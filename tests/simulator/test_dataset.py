@@ -17,7 +17,6 @@ from evals.simulator.faults import HALF_HOUR, Reason
 from evals.simulator.nodes import node_kpis
 from evals.simulator.sizes import SIZES
 from firstfault.commands.simulate import main
-from tests.support.simulated import simulated_demo  # noqa: F401
 from tools.question import parse_question
 from tools.telemetry.store import open_dataset
 
@@ -35,7 +34,7 @@ HEADERS = {
 
 
 @pytest.fixture
-def demo(simulated_demo):  # noqa: F811
+def demo(simulated_demo):
     return simulated_demo
 
 

@@ -91,10 +91,8 @@ def _strongest(
     run = (offset + begin, offset + stop)
     around = surroundings(times, scores >= max(ALARM, level / 2), run, step, scope)
     observed = middle(values[run[0] : run[1]])
-    while begin > 0 and candidates[begin - 1] >= max(ALARM, level / 8):
-        begin -= 1
-    while stop < len(candidates) and candidates[stop] >= max(ALARM, level / 8):
-        stop += 1
+    begin = _edge(candidates, begin, -1, level)
+    stop = _edge(candidates, stop - 1, 1, level) + 1
     episode = Episode(
         start=float(times[offset + begin]),
         end=min(scope.end, float(times[offset + stop - 1]) + min(step, 60.0)),
@@ -107,6 +105,18 @@ def _strongest(
         values=values,
     )
     return episode, slice(begin, stop)
+
+
+def _edge(scores: Floats, index: int, direction: int, level: float) -> int:
+    """Follow an episode outwards: through its ramp, and across a dip of one sample."""
+    while True:
+        for distance, least in ((1, level / 8), (2, level / 2)):
+            following = index + distance * direction
+            if 0 <= following < len(scores) and scores[following] >= max(ALARM, least):
+                index = following
+                break
+        else:
+            return index
 
 
 def sampling_step(times: Floats) -> float:

@@ -1,1 +1,0 @@
-from tests.support.simulated import simulated_demo  # noqa: F401

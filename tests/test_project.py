@@ -1,0 +1,68 @@
+"""The package as a whole: its public names, its data files, its settings and its manual."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import firstfault
+from agents.settings import ModelSettings, variable_for
+from firstfault.cli import COMMANDS, main
+from graphs.rca.settings import Budget
+
+ROOT = Path(__file__).parent.parent
+PACKAGES = ("agents", "evals", "firstfault", "graphs", "sandbox", "tools")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_every_public_name_resolves_and_is_documented():
+    manual = " ".join(page.read_text() for page in PAGES)
+    for name in firstfault.__all__:
+        assert getattr(firstfault, name).__name__ == name
+        assert re.search(rf"\b{name}\b", manual), name
+    with pytest.raises(AttributeError):
+        firstfault.internal  # noqa: B018
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main([command, "--help"])
+    assert stopped.value.code == 0
+    assert "--" in capsys.readouterr().out
+
+
+def test_the_front_door_imports_no_heavy_library():
+    code = "import sys, firstfault.cli; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not {"pandas", "duckdb", "langgraph", "torch"} & set(loaded.stdout.split())
+
+
+def test_every_data_file_goes_into_the_wheel():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    patterns = settings["tool"]["setuptools"]["package-data"]["*"]
+    for package in PACKAGES:
+        shipped = {path for pattern in patterns for path in (ROOT / package).glob(pattern)}
+        files = {path for path in (ROOT / package).rglob("*") if path.is_file()}
+        assert {path for path in files if path.suffix not in (".py", ".pyc")} <= shipped
+
+
+def test_the_template_lists_every_setting():
+    template = (ROOT / ".env.tmpl").read_text()
+    for name in (*ModelSettings.model_fields, *Budget.model_fields):
+        assert f"{variable_for(name)}=" in template
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_in_the_manual_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
