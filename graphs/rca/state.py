@@ -59,6 +59,7 @@ class State(BaseModel):
     evidence: Annotated[list[Evidence], add] = []
     cells: Annotated[list[Cell], add] = []
     failed_attempts: int = 0
+    repetitions: int = 0
     isolation: str | None = None
 
     proposal: Proposal | None = None

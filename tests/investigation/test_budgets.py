@@ -17,7 +17,9 @@ PRICES = {"input_price": 1.0, "output_price": 2.0}
 
 
 def look_until_told(request):
-    return BLAME_CART if "The budget is ending" in request.last else LOOK
+    if "The budget is ending" in request.last:
+        return BLAME_CART
+    return use_tool("search_logs", text=str(len(request.text)))
 
 
 @pytest.fixture
@@ -64,6 +66,13 @@ def test_without_an_answer_from_the_model_the_surveys_stands(shop, reply, budget
     assert (result.status, result.answered_by, result.stopped_by) == ("incomplete", "survey", cause)
     assert blamed(result) == ["cart"] and warned(result, message)
     assert result.retryable == (cause == "endpoint")
+
+
+def test_a_controller_that_goes_in_circles_is_asked_for_its_answer(shop, isolation):
+    result, _ = investigate(shop, [*[delegate("Count."), code("print(1)")] * 3, look_until_told])
+    assert (result.stopped_by, result.answered_by, result.usage.steps) == ("replies", "model", 3)
+    assert [evidence.kind for evidence in result.evidence].count("cell") == 1
+    assert warned(result, "kept repeating")
 
 
 def test_the_timeout_ends_a_hanging_request_and_spares_the_survey(shop):

@@ -34,11 +34,7 @@ def tool(state: State, runtime: Runtime[Workbench]) -> Command[Literal["controll
     assert isinstance(action, UseTool)
     call = ToolCall(tool=action.tool, arguments=action.arguments)
     if earlier := next((e for e in state.evidence if e.call == call), None):
-        heading = f"You made this call before. Its reply is {earlier.id}:"
-        digest = f"{call} repeated {earlier.id}"
-        turn = turn_for(state, bench, heading=heading, body=earlier.text, digest=digest)
-        step = Step(actor="tool", text=f"{call}, again", evidence=[earlier.id])
-        return Command(goto="controller", update={"turns": [turn], "steps": [step]})
+        return _repetition(state, bench, earlier, Step(actor="tool", text=f"{call}, again"))
     try:
         reply = _call(bench, call)
     except InputError as error:
@@ -106,6 +102,9 @@ def executor(
             update = {**ran, "steps": [step], "failed_attempts": attempts}
             return Command(goto="executor", update=update)
         return _failure(state, bench, step, "The executor's code kept failing:", **ran)
+    same = (e for e in state.evidence if (e.code, e.text) == (code, cell.output))
+    if earlier := next(same, None):
+        return _repetition(state, bench, earlier, step, **ran)
     # A cell that shows nothing, however many names its code has, is evidence of nothing.
     shown = f"{code}\n{cell.output}" if cell.output.strip() else ""
     evidence = Evidence(
@@ -155,8 +154,19 @@ def _success(
     turn = turn_for(
         state, bench, heading=f"Evidence {evidence.id}:", body=body, digest=digest, new=[evidence]
     )
-    update |= {"evidence": [evidence], "steps": [step], "turns": [turn], "failed_attempts": 0}
-    return Command(goto="controller", update=update)
+    update |= {"evidence": [evidence], "steps": [step], "turns": [turn]}
+    return Command(goto="controller", update=update | {"failed_attempts": 0, "repetitions": 0})
+
+
+def _repetition(
+    state: State, bench: Workbench, earlier: Evidence, step: Step, **update: object
+) -> Command[Any]:
+    heading = f"You did this before. It gave {earlier.id}:"
+    digest = f"{earlier.id} was repeated."
+    turn = turn_for(state, bench, heading=heading, body=earlier.text, digest=digest)
+    step.evidence = [earlier.id]
+    update |= {"steps": [step], "turns": [turn], "repetitions": state.repetitions + 1}
+    return Command(goto="controller", update=update | {"failed_attempts": 0})
 
 
 def _failure(

@@ -21,6 +21,7 @@ Value = TypeVar("Value")
 Next = Literal["tool", "executor", "verifier", "answer"]
 
 SHRINK = 0.6
+MOST_REPETITIONS = 2
 SMALLEST_ROOM = 1200
 # The answer is asked for while this many more steps like the last would still fit the budget.
 RESERVE_STEPS = 2.5
@@ -73,10 +74,12 @@ def shrinking(bench: Workbench, role: str, ask: Callable[[int], Value]) -> Value
 
 
 def _closing(state: State, bench: Workbench, prompt_tokens: int) -> Ending | None:
-    """The budget, if any, that leaves room for nothing but the answer."""
+    """What, if anything, leaves room for nothing but the answer."""
     meter, budget, steps = bench.meter, bench.settings.budget, state.usage.steps
     if steps >= budget.max_steps:
         return Ending(cause="steps", message=f"the budget of {budget.max_steps} steps ran out")
+    if state.repetitions >= MOST_REPETITIONS:
+        return Ending(cause="replies", message="the controller kept repeating its steps")
     ending = meter.overdraft(bench.controller.client.settings, int(prompt_tokens * RESERVE_STEPS))
     if steps and meter.seconds_left < meter.elapsed / steps * (RESERVE_STEPS - 1):
         ending = meter.out_of_time()
