@@ -54,11 +54,11 @@ def code_in(reply: str) -> str:
 
 @dataclass(frozen=True)
 class Executor:
-    """`catalogue` says what the tables hold."""
+    """`inventory` says what the tables hold."""
 
     client: ModelClient
     task: Task
-    catalogue: str
+    inventory: str
 
     def write(self, instruction: str, cells: Sequence[Cell], room: int) -> str:
         """The next cell. If the last one failed, the model sees why, and so repairs it."""
@@ -66,7 +66,7 @@ class Executor:
             "executor_system.j2",
             guide=LOADERS_GUIDE,
             task=self.task,
-            catalogue=clip(self.catalogue, room // 4),
+            inventory=clip(self.inventory, room // 4),
         )
         instruction = clip(instruction, room // 8)
         free = room - count_tokens([("system", system), ("user", instruction)])

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC
 
 from pydantic import BaseModel
 
 from evals.accuracy.cases import LabelledCase
 from evals.openrca.answers import format_prediction
 from evals.openrca.estimates import Estimate, estimate_share
+from evals.openrca.records import Record
 from evals.openrca.scoring import Prediction, score_prediction
 from tools.evidence.reasons import family_of_reason
+from tools.evidence.records import Suspect
 from tools.evidence.survey import survey
 
 CHECKS = ("top-1", "top-3", "strict", "quiet")
@@ -31,11 +34,15 @@ class Tally(BaseModel):
     share: Estimate
 
 
+def _described(fault: Record | Suspect) -> str:
+    return f"{fault.component}, {fault.reason}, {fault.onset.astimezone(UTC):%H:%M:%S} UTC"
+
+
 def measure(case: LabelledCase) -> Outcome:
     """The survey gets the window and, of a benchmark question, the number of failures."""
     telemetry = case.store.load(case.window)
     found = survey(telemetry, case.window, failures=case.failures)
-    answered = "; ".join(f"{c.component}, {c.reason}" for c in found.causes) or found.status
+    answered = "; ".join(map(_described, found.causes)) or found.status
     if case.fault is None:
         passed = {"quiet": found.status == "insufficient_evidence"}
         return Outcome(case=case.name, fault="none", expected="", answered=answered, passed=passed)
@@ -54,7 +61,7 @@ def measure(case: LabelledCase) -> Outcome:
     return Outcome(
         case=case.name,
         fault=fault.reason,
-        expected=f"{fault.component}, {fault.reason}",
+        expected=_described(fault),
         answered=answered,
         passed=passed,
     )

@@ -13,17 +13,7 @@ from graphs.rca.state import Case
 if TYPE_CHECKING:
     from tools.telemetry.store import Store
 
-__all__ = ["Case", "modules_for", "preview_case", "run_case"]
-
-GRAPH_MODULES = ("graphs.rca.graph", "graphs.rca.session", "langchain_core.tracers.context")
-MODEL_MODULES = (
-    "agents.endpoint",
-    "graphs.rca.checkpoints",
-    "httpcore2",
-    "openai.resources.chat",
-    "sandbox.local",
-    "tools.toolbox",
-)
+__all__ = ["Case", "preview_case", "run_case"]
 
 
 def run_case(
@@ -58,8 +48,3 @@ def preview_case(store: "Store", case: Case, settings: Settings) -> str:
     except DryRun as request:
         return str(request)
     return " ".join(["Nothing would be sent.", *result.warnings])
-
-
-def modules_for(settings: Settings) -> tuple[str, ...]:
-    """What a parent process can import once, so that its workers need not."""
-    return GRAPH_MODULES + (MODEL_MODULES if settings.controller else ())

@@ -69,6 +69,7 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
 
     if arguments.dataset is not None or arguments.auto:
         refuse(INCIDENT_ONLY, "is for one incident, and does not go with a dataset's questions")
+        _start_workers(arguments)
         from graphs.rca.dataset_command import investigate_datasets
 
         return investigate_datasets(arguments)
@@ -83,3 +84,14 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     from graphs.rca.incident_command import investigate_incident
 
     return investigate_incident(arguments)
+
+
+def _start_workers(arguments: argparse.Namespace) -> None:
+    """Their imports take seconds, so they begin before this process's own."""
+    from graphs.batch.process import start_fork_server
+    from graphs.rca.preload import modules_for
+    from graphs.rca.settings import settings_from
+
+    settings = settings_from(arguments)
+    if arguments.scheduler is None and not settings.dry_run:
+        start_fork_server(modules_for(settings))

@@ -8,7 +8,8 @@ from agents.errors import DryRun
 from graphs.batch.attempt import with_notebook
 from graphs.batch.datasets import run_datasets
 from graphs.batch.job import Job, Method
-from graphs.rca.case import Case, modules_for, preview_case, run_case
+from graphs.rca.case import Case, preview_case, run_case
+from graphs.rca.preload import modules_for
 from graphs.rca.result import Result
 from graphs.rca.settings import Settings, settings_from
 from tools.telemetry.flags import reader_overrides
@@ -50,5 +51,5 @@ def _method(store: Store, settings: Settings) -> Method:
         prompts=described.pop("prompts", ""),
         budgets=described.pop("budgets", {}),
         settings=described,
-        preload=(__name__, "nbformat", *modules_for(settings)),
+        preload=modules_for(settings),
     )

@@ -12,7 +12,7 @@ from agents.executor import Executor
 from agents.masking import mask
 from agents.meter import Meter, Overdue
 from agents.task import Task
-from graphs.rca.catalogue import catalogue
+from graphs.rca.inventory import inventory
 from graphs.rca.kernel import Kernel, unavailable_because
 from graphs.rca.result import Evidence, Usage
 from graphs.rca.settings import Settings
@@ -161,7 +161,7 @@ class Workbench:
         if self.survey:
             briefing = brief(self.survey)
         else:
-            briefing = f"{self._catalogue('controller')}\nIn the executor's kernel, {LOADERS_GUIDE}"
+            briefing = f"{self._inventory('controller')}\nIn the executor's kernel, {LOADERS_GUIDE}"
         return Controller(
             client=self.clients["controller"],
             task=self.task,
@@ -173,10 +173,10 @@ class Workbench:
 
     @cached_property
     def executor(self) -> Executor:
-        return Executor(self.clients["executor"], self.task, self._catalogue("executor"))
+        return Executor(self.clients["executor"], self.task, self._inventory("executor"))
 
-    def _catalogue(self, role: str) -> str:
-        text = catalogue(self.telemetry, self.task, min(self.room[role] // 8, CATALOGUE_TOKENS))
+    def _inventory(self, role: str) -> str:
+        text = inventory(self.telemetry, self.task, min(self.room[role] // 8, CATALOGUE_TOKENS))
         if self.settings.sandbox == "e2b":
             clock = self.task.clock
             spans = " and ".join(f"{clock(w.start)} to {clock(w.end)}" for w in self._uploaded())

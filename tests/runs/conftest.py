@@ -2,7 +2,7 @@ import pytest
 
 from agents.settings import ModelSettings
 from graphs.batch.process import start_fork_server
-from graphs.rca.case import modules_for
+from graphs.rca.preload import modules_for
 from graphs.rca.settings import Settings
 from tests.support.runs import write_dataset
 

@@ -14,7 +14,7 @@ from agents.executor import Cell, without_library_frames
 from agents.masking import mask, mask_model
 from agents.tokens import clip
 from agents.tool_usage import usage_of
-from graphs.rca.catalogue import components_named
+from graphs.rca.inventory import components_named
 from graphs.rca.nodes.deciding import shrinking, turn_for
 from graphs.rca.result import Evidence, Step
 from graphs.rca.state import State

@@ -8,7 +8,7 @@ from langgraph.types import Command
 from agents.decisions import Hypothesis
 from agents.errors import InvalidReply
 from agents.reader import read_with_model
-from graphs.rca.catalogue import rows_in
+from graphs.rca.inventory import rows_in
 from graphs.rca.result import Step
 from graphs.rca.state import State
 from graphs.rca.workbench import Workbench

@@ -26,11 +26,11 @@ def level_episodes(
 ) -> list[Episode]:
     """Up to two episodes in each direction, strongest first.
 
-    `floor` is the least spread granted to the signal, so that a flat one cannot dominate.
+    `times` must be sorted. `floor` is the least spread, so that a flat signal cannot dominate.
     """
-    inside = np.flatnonzero(scope.inside(times))
+    first, stop = map(int, times.searchsorted((scope.start, scope.end)))
     reference = reference_values(times, values, scope)
-    if not inside.size or reference.size < 3:
+    if first == stop or reference.size < 3:
         return []
     ordered = np.sort(reference)
     low, centre, high = (ordered[round(q * (ordered.size - 1))] for q in (0.25, 0.5, 0.75))
@@ -39,12 +39,15 @@ def level_episodes(
     spread = max(noise, RELATIVE_FLOOR * abs(centre), floor, 1e-12)
     episodes = []
     for direction in directions:
+        farthest = values[first:stop].max() if direction > 0 else values[first:stop].min()
+        if direction * (farthest - centre) < ALARM * spread:
+            continue
         scores = direction * (values - centre) / spread
-        unclaimed = scores[inside]
+        unclaimed = scores[first:stop].copy()
         for _ in range(2):
             if unclaimed.max() < ALARM:
                 break
-            episode, taken = _strongest(times, values, scores, inside[0], unclaimed, centre, scope)
+            episode, taken = _strongest(times, values, scores, first, unclaimed, centre, scope)
             if episode.strength >= LEAST_STRENGTH:
                 episodes.append(episode)
             unclaimed[max(0, taken.start - 2) : taken.stop + 2] = 0
@@ -53,11 +56,11 @@ def level_episodes(
 
 def reference_values(times: Floats, values: Floats, scope: Scope) -> Floats:
     """The samples just before the window or, if those are too few, the nearest on either side."""
-    baseline = scope.baseline(times)
-    before = values[baseline & (times < scope.start)][-NEAREST_SAMPLES:]
+    first, start, end, last = times.searchsorted((scope.first, scope.start, scope.end, scope.last))
+    before = values[first : min(start, last)][-NEAREST_SAMPLES:]
     if before.size >= ENOUGH_SAMPLES:
         return before
-    after = values[baseline & (times >= scope.end)]
+    after = values[max(end, first) : last]
     # With a few samples before, later ones must not outvote them: the fault may never end.
     wanted = before.size - 1 if before.size >= 3 else NEAREST_SAMPLES
     return np.concatenate([before, after[:wanted]])

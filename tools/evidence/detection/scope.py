@@ -16,11 +16,12 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Source = Literal["nearest", "given", "inside_window", "none"]
 
-# The most minutes of baseline, and the most rows with the window's own. They bound time and memory.
+# The most minutes and rows of baseline. Each row in the window takes two rows off, since sparse
+# data needs a long baseline, and dense data must still be surveyed in seconds.
 BASELINE_BUDGETS: dict[Table, tuple[int, int]] = {
-    "metrics": (360, 1_000_000),
-    "spans": (180, 450_000),
-    "logs": (180, 300_000),
+    "metrics": (360, 1_100_000),
+    "spans": (180, 650_000),
+    "logs": (180, 450_000),
 }
 FEWEST_BASELINE_SLOTS = 3
 # However dense the data, a baseline gets this many slots, which are minutes in most windows.
@@ -144,7 +145,7 @@ def _nearest(
 ) -> Floats:
     most_minutes, most_rows = BASELINE_BUDGETS[table]
     outside = (times < start) | (times >= end)
-    most_rows -= int(rows[~outside].sum())
+    most_rows -= 2 * int(rows[~outside].sum())
     times, rows = times[outside], rows[outside]
     # What precedes a failure is the better reference: the system may not recover after it.
     distance = np.where(times < start, start - times, 2 * (times - end))

@@ -73,13 +73,13 @@ def worst_trace(tree: SpanTree, members: Sequence[str] | None) -> str | None:
     lost = spans["own_ms"] - usual_by(spans, "own_ms", ["key"], tree.scope)
     spans = spans.assign(lost=lost.fillna(0) + spans["gap_ms"].fillna(0))
     spans = spans[tree.scope.inside(spans["t"].to_numpy())]
-    return None if spans.empty else str(spans.nlargest(1, ["error", "lost"])["trace_id"].iloc[0])
+    return None if spans.empty else tree.trace_ids[spans.nlargest(1, ["error", "lost"]).index[0]]
 
 
 def trace_outline(tree: SpanTree, trace_id: str, zone: tzinfo) -> tuple[list[str], list[str]]:
     """The outline, cut down to the spans that failed or lost time, and their components."""
     spans = tree.spans.assign(usual=usual_by(tree.spans, "own_ms", ["key"], tree.scope))
-    spans = spans[spans["trace_id"] == trace_id]
+    spans = spans[tree.trace_ids == trace_id]
     lost = (spans["own_ms"] - spans["usual"].fillna(0)).fillna(0)
     parents: dict[int, int] = dict(zip(spans.index, spans["parent"], strict=True))
     kept: set[int] = set()

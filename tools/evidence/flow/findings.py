@@ -61,7 +61,7 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
             "control_flow",
             f"{'missing' if deviation.vanished else 'new'} call to {label(deviation.step)}",
             deviation.episode,
-            ToolCall(tool="example_trace", arguments={"trace_id": odd["trace_id"].iloc[0]}),
+            ToolCall(tool="example_trace", arguments={"trace_id": tree.trace_ids[odd.index[0]]}),
             unit="%",
             related=(callee,) if callee != odd["service"].iloc[0] else (),
             statement=f"of the runs of {within}{after}, {_change(deviation)} "

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tools.evidence.detection.episodes import Episode
-from tools.evidence.detection.levels import level_episodes, sampling_step
+from tools.evidence.detection.levels import level_episodes, reference_values, sampling_step
 from tools.evidence.detection.scope import Scope
 from tools.evidence.families import EITHER_WAY, has_word, words_of
 from tools.evidence.metrics.precedent import discount_common_bursts
@@ -32,7 +32,10 @@ def metric_findings(
     # A file cut to the window has no baseline, even if other files do.
     split = scope.start + scope.length / 4
     inner = replace(scope, start=split, first=scope.start, last=split)
-    scopes = [scope if scope.baseline(one.times).sum() >= 3 else inner for one in series]
+    scopes = [
+        scope if reference_values(one.times, one.values, scope).size >= 3 else inner
+        for one in series
+    ]
     scales = scales_of(series, scopes)
     changes = [
         (one, list(_changes(one, own, scales[one.kpi])))

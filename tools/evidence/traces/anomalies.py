@@ -15,7 +15,7 @@ from tools.evidence.text import number
 from tools.evidence.traces.span_tree import SpanTree
 from tools.telemetry.topology import Topology
 
-MOST_SPANS = 40_000
+MOST_SPANS = 30_000
 SIGNIFICANT = 1e-3
 
 
@@ -55,7 +55,8 @@ def _sample(tree: SpanTree, selected: Mask) -> pd.DataFrame:
     traces = spans["trace"][selected & (tree.parents < 0)].unique()
     every = max(1, math.ceil(selected.sum() / MOST_SPANS))
     rows = spans[spans["trace"].isin(np.sort(traces)[::every]) & spans["whole"]]
-    return rows[["trace_id", "duration_ms", "error"]].assign(
+    return rows[["duration_ms", "error"]].assign(
+        trace_id=tree.trace_ids[rows.index],
         time=pd.to_datetime(rows["t"], unit="s", utc=True),
         span_id=rows.index.astype(str),
         parent_id=rows["parent"].astype(str).where(rows["parent"] >= 0),

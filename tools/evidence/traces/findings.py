@@ -30,10 +30,10 @@ def example_call(component: str) -> ToolCall:
 def _self_time(tree: SpanTree) -> Iterator[Observation]:
     """Time spent in the component itself. A span that calls out also holds the network's time."""
     spans = tree.spans
-    local = spans[
-        ~spans["calls_out"] & spans["whole"] & ~(spans["peer"].notna() & spans["outbound"])
-    ]
-    local = local[~local["key"].isin(_usual_callees(tree).index)]
+    calls_peer = spans["peer"].notna() & spans["outbound"]
+    is_call = spans["calls_out"] | calls_peer | spans["key"].isin(tree.usual_callees.index)
+    columns = ["t", "component", "service", "key", "operation", "own_ms"]
+    local = spans.loc[spans["whole"] & ~is_call, columns]
     operations = dict(local.groupby("key")["operation"].first())
     rows = local[["t", "component", "service"]].assign(group=local["key"], value=local["own_ms"])
     for signal in binned(rows, tree.scope, "median"):
@@ -44,13 +44,9 @@ def _self_time(tree: SpanTree) -> Iterator[Observation]:
             yield Observation(signal.component, "traces", "processing", name, episode, call, "ms")
 
 
-def _entries(tree: SpanTree) -> pd.DataFrame:
-    return tree.spans[tree.spans["remote"] | (tree.spans["parent"] < 0)]
-
-
 def _response_time(tree: SpanTree) -> Iterator[Observation]:
     """The symptom. Self time and gaps say whose fault it is, so it carries little blame."""
-    entries = _entries(tree)
+    entries = tree.entries
     usual = usual_by(entries, "duration_ms", ["key"], tree.scope)
     typical = pd.Series(usual, entries.index).groupby(entries["component"], observed=True).median()
     rows = entries[["t", "component", "service"]].assign(value=entries["duration_ms"] - usual)
@@ -65,19 +61,6 @@ def _response_time(tree: SpanTree) -> Iterator[Observation]:
             )
 
 
-def _usual_callees(tree: SpanTree) -> "pd.Series[str]":
-    """For each operation that is a call to one other service, that service."""
-    spans = tree.spans
-    called = spans[spans["remote"]]
-    pairs = pd.DataFrame(
-        {"key": spans["key"].to_numpy()[called["parent"]], "callee": called["service"].array}
-    )
-    pairs = pairs.groupby(["key", "callee"], observed=True).size().reset_index(name="count")
-    calls = pairs["key"].map(spans["key"].value_counts())
-    single = pairs[(pairs["count"] >= 0.7 * calls) & ~pairs["key"].duplicated(keep=False)]
-    return single.set_index("key")["callee"].astype(str)
-
-
 def _errors(tree: SpanTree) -> Iterator[Observation]:
     """An error starts in the deepest failed span. An unanswered call counts against the callee."""
     spans = tree.spans
@@ -86,13 +69,15 @@ def _errors(tree: SpanTree) -> Iterator[Observation]:
     failed_child = np.zeros(len(spans), bool)
     failed_child[tree.parents[spans["error"] & (tree.parents >= 0)]] = True
     origin = spans["error"] & ~failed_child
-    callees = spans["key"].map(_usual_callees(tree))
-    callees = callees.fillna(spans["peer"].astype(object).where(spans["outbound"]))
-    is_call = callees.notna()
+    named = spans["key"].isin(tree.usual_callees.index)
+    is_call = named | (spans["peer"].notna() & spans["outbound"])
+    callees = pd.Categorical(tree.usual_callees, dtype=spans["peer"].dtype)
+    by_key = pd.Series(callees, tree.usual_callees.index).reindex(spans["key"])
+    callee = spans["peer"].mask(named, by_key.set_axis(spans.index))
 
     own = spans[["t", "component", "service"]].assign(group=spans["key"])
-    entries = _entries(tree)[["t", "component", "service", "error"]]
-    calls = pd.DataFrame({"t": spans["t"], "component": callees, "service": callees})
+    entries = tree.entries[["t", "component", "service", "error"]]
+    calls = pd.DataFrame({"t": spans["t"], "component": callee, "service": callee})
     unanswered = origin & (spans["children"] == 0)
     measures = (
         ("spans where an error starts", "control_flow", 1.0, own.assign(value=origin)[~is_call]),
@@ -111,7 +96,7 @@ def _errors(tree: SpanTree) -> Iterator[Observation]:
 
 def _throughput(tree: SpanTree) -> Iterator[Observation]:
     """Each component's share of all requests, so that a pause in collection is no evidence."""
-    scope, entries = tree.scope, _entries(tree)
+    scope, entries = tree.scope, tree.entries
     counts = count_table(entries["t"].to_numpy(), entries["component"], scope)
     totals = counts.sum(axis=1)
     counts = counts[totals >= totals.median() / 2]

@@ -22,10 +22,12 @@ class SpanTree:
 
     `parent` is a row number or -1. `own_ms` is the time that no child covers. `gap_ms` is, for a
     call into another component, the caller's wait beyond the callee's span. `whole` is false in
-    traces that lack a parent, or that the scope cuts short.
+    traces that lack a parent, or that the scope cuts short. `trace_ids` has the same rows, and
+    stands apart because selecting from text is slow.
     """
 
     spans: pd.DataFrame
+    trace_ids: "pd.Series[str]"
     scope: Scope
 
     @cached_property
@@ -33,11 +35,29 @@ class SpanTree:
         return self.spans["parent"].to_numpy()
 
     @cached_property
+    def entries(self) -> pd.DataFrame:
+        """The spans with which a request enters a component."""
+        columns = ["t", "component", "service", "key", "duration_ms", "error"]
+        return self.spans.loc[self.spans["remote"] | (self.spans["parent"] < 0), columns]
+
+    @cached_property
+    def usual_callees(self) -> "pd.Series[str]":
+        """For the key of each operation that is a call to one other service, that service."""
+        spans = self.spans
+        called = spans.loc[spans["remote"], ["parent", "service"]]
+        keys = spans["key"].to_numpy()[called["parent"]]
+        pairs = pd.DataFrame({"key": keys, "callee": called["service"].array})
+        pairs = pairs.groupby(["key", "callee"], observed=True).size().reset_index(name="count")
+        calls = pairs["key"].map(spans["key"].value_counts())
+        single = pairs[(pairs["count"] >= 0.7 * calls) & ~pairs["key"].duplicated(keep=False)]
+        return single.set_index("key")["callee"].astype(str)
+
+    @cached_property
     def calls(self) -> pd.DataFrame:
         """Calls between components. One to an untraced peer, such as a database, is all gap."""
         spans = self.spans
         called = spans[spans["remote"]]
-        calling = spans.iloc[called["parent"].to_numpy()]
+        calling = spans[["t", "component", "service", "error"]].iloc[called["parent"].to_numpy()]
         untraced = spans[spans["peer"].notna() & (spans["children"] == 0) & spans["outbound"]]
 
         def table(caller: pd.DataFrame, span: pd.DataFrame, callee: str, gap: str) -> pd.DataFrame:
@@ -81,10 +101,11 @@ def load_spans(telemetry: Telemetry, scope: Scope) -> SpanTree:
         ).to_arrow_table()
     spans = table.to_pandas(categories=["component", "operation", "peer"])
     spans = spans.drop_duplicates("id", ignore_index=True)
+    trace_ids = spans.pop("trace_id")
     _name(spans, telemetry.topology)
     _link(spans, scope)
     _time(spans)
-    return SpanTree(spans, scope)
+    return SpanTree(spans, trace_ids, scope)
 
 
 def _name(spans: pd.DataFrame, topology: Topology) -> None:

@@ -16,7 +16,7 @@ def rows_in(telemetry: Telemetry, window: Window) -> dict[str, int]:
     return {table: int(row[table]) for table in COLUMNS}
 
 
-def catalogue(telemetry: Telemetry, task: Task, tokens: int) -> str:
+def inventory(telemetry: Telemetry, task: Task, tokens: int) -> str:
     """Row counts, components and KPI names, within about `tokens`."""
     kpis = telemetry.query(
         f"SELECT kpi FROM metrics WHERE {IN_WINDOW} AND kpi IS NOT NULL "

@@ -1,0 +1,23 @@
+"""What a fork server imports once, so that the cases forked from it need not."""
+
+from graphs.rca.settings import Settings
+
+GRAPH_MODULES = (
+    "graphs.rca.dataset_command",
+    "graphs.rca.graph",
+    "graphs.rca.session",
+    "langchain_core.tracers.context",
+    "nbformat",
+)
+MODEL_MODULES = (
+    "agents.endpoint",
+    "graphs.rca.checkpoints",
+    "httpcore2",
+    "openai.resources.chat",
+    "sandbox.local",
+    "tools.toolbox",
+)
+
+
+def modules_for(settings: Settings) -> tuple[str, ...]:
+    return GRAPH_MODULES + (MODEL_MODULES if settings.controller else ())
