@@ -71,8 +71,7 @@ def _errors(tree: SpanTree) -> Iterator[Observation]:
     origin = spans["error"] & ~failed_child
     named = spans["key"].isin(tree.usual_callees.index)
     is_call = named | (spans["peer"].notna() & spans["outbound"])
-    callees = pd.Categorical(tree.usual_callees, dtype=spans["peer"].dtype)
-    by_key = pd.Series(callees, tree.usual_callees.index).reindex(spans["key"])
+    by_key = tree.usual_callees.astype(spans["peer"].dtype).reindex(spans["key"])
     callee = spans["peer"].mask(named, by_key.set_axis(spans.index))
 
     own = spans[["t", "component", "service"]].assign(group=spans["key"])
