@@ -110,6 +110,7 @@ def _serve(call: Callable[[], object], sender: Connection, environment: Mapping[
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
         threading.Thread(target=_die_with_parent, daemon=True).start()
         answer = call()
+        gc.collect()  # Runs the finalisers, which remove temporary folders, before the kill below.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         sender.send(answer)
     # A normal exit would wait for the threads that the call left behind.

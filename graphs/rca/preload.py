@@ -6,14 +6,16 @@ GRAPH_MODULES = (
     "graphs.rca.dataset_command",
     "graphs.rca.graph",
     "graphs.rca.session",
+    "graphs.report.precompiled",
     "langchain_core.tracers.context",
     "nbformat",
+    "pyarrow.pandas_compat",
 )
 MODEL_MODULES = (
     "agents.endpoint",
     "graphs.rca.checkpoints",
     "httpcore2",
-    "openai.resources.chat",
+    "openai.resources.chat.chat",
     "sandbox.local",
     "tools.toolbox",
 )

@@ -94,5 +94,10 @@ def _templates() -> Environment:
     return templates
 
 
+def compile_templates() -> None:
+    for name in _templates().list_templates(extensions=["j2"]):
+        _templates().get_template(name)
+
+
 def render(name: str, **values: object) -> str:
     return _templates().get_template(name).render(values)

@@ -1,6 +1,8 @@
 """Drill-down questions about one window, for agents and for Python users."""
 
+import weakref
 from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import cached_property
 
 from tools.errors import InputError
@@ -42,7 +44,8 @@ class Explorer:
     def __init__(
         self, telemetry: Telemetry, window: Window, baseline: Window | None = None
     ) -> None:
-        self._telemetry, self._window, self._baseline = telemetry, window, baseline
+        self._source, self._window, self._baseline = telemetry, window, baseline
+        self._scopes: dict[Table, Scope] = {}
         self._topology, self._zone = telemetry.topology, telemetry.profile.zone
 
     def series(self, component: str, kpi: str = "") -> ToolReply:
@@ -165,7 +168,7 @@ class Explorer:
         """Train a detector on the traces outside the window, and score those inside."""
         from tools.detectors.investigate import detect
 
-        comparison = detect(self._telemetry, self._window, detector, baseline=self._baseline)
+        comparison = detect(self._source, self._window, detector, baseline=self._baseline)
         carriers = [carrier.component for carrier in comparison.carriers]
         return self._reply(comparison.describe().splitlines(), carriers)
 
@@ -177,6 +180,13 @@ class Explorer:
         return reply
 
     @cached_property
+    def _telemetry(self) -> Telemetry:
+        """Opening a database costs more than most of these queries, so one serves them all."""
+        resources = ExitStack()
+        weakref.finalize(self, resources.close)
+        return resources.enter_context(self._source.held_open())
+
+    @cached_property
     def _tree(self) -> SpanTree:
         return load_spans(self._telemetry, self._scope("spans"))
 
@@ -185,7 +195,9 @@ class Explorer:
         return CallGraph.of(self._tree)
 
     def _scope(self, table: Table) -> Scope:
-        return choose_scope(self._telemetry, table, self._window, self._baseline)
+        if table not in self._scopes:
+            self._scopes[table] = choose_scope(self._telemetry, table, self._window, self._baseline)
+        return self._scopes[table]
 
     def _members(self, component: str) -> list[str]:
         require_known(component, self._topology.levels)
