@@ -46,5 +46,6 @@ class CallGraph:
         paths = self.upstream(service) | self.upstream(service, through=disturbed)
         for ends in (named, disturbed):
             if reached := [path for end, path in paths.items() if end in ends and end != service]:
-                return max(reached, key=len)
+                # Users feel a fault where requests enter, so such a service is the best end.
+                return max(reached, key=lambda path: (not self.callers(path[-1]), len(path)))
         return [service]
