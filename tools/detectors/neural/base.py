@@ -62,9 +62,11 @@ class NeuralDetector(Detector[S], Generic[S, N]):
 
     def learn(self, training: Training) -> None:
         self.learned["known_paths"] = np.unique(training.traces.merged.path_key)
-        self.prepare(training)
-        self.network = self._seeded_network()
-        self.optimise(training, torch.Generator().manual_seed(self.seed))
+        # The caller may be inside a `no_grad` of its own.
+        with torch.enable_grad():
+            self.prepare(training)
+            self.network = self._seeded_network()
+            self.optimise(training, torch.Generator().manual_seed(self.seed))
         self.network.eval()
         for name, weights in self.network.state_dict().items():
             self.learned[WEIGHTS + name] = weights.numpy()
