@@ -139,7 +139,8 @@ def test_a_graph_of_46_services_stays_readable(show):
     for a, b in combinations(boxes, 2):
         apart_x = a["right"] < b["left"] or b["right"] < a["left"]
         assert apart_x or a["bottom"] < b["top"] or b["bottom"] < a["top"]
-    assert min(text["height"] for text in page.eval_on_selector_all(".box text", BOXES)) >= 10
+    heights = [text["height"] for text in page.eval_on_selector_all(".box text", BOXES)]
+    assert round(min(heights), 2) >= 10  # The browser measures in single precision.
     assert page.eval_on_selector_all(
         ".box",
         """boxes => boxes.every(box => [...box.querySelectorAll('text')].every(
