@@ -32,6 +32,9 @@ class Method:
 
     `solve` must be picklable, and may leave files in `job.folder`. The questions' days are
     ingested into `store` first, and `preload` names the modules that every case would import.
+    If only one job remains, `head_start` may do part of it during those imports. It returns the
+    `solve` for the rest.
+
     The other fields go into `run.json`: a run is resumed only while they stay the same.
     """
 
@@ -43,6 +46,7 @@ class Method:
     budgets: Mapping[str, object] = field(default_factory=dict)
     settings: Mapping[str, object] = field(default_factory=dict)
     preload: Sequence[str] = ()
+    head_start: Callable[[Job], Callable[[Job], Result]] | None = None
 
     @property
     def model(self) -> str | None:

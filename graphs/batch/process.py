@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 CLEANUP_SECONDS = 3.0
 POLL_SECONDS = 0.1
+PRELOAD_VARIABLE = "FIRSTFAULT_PRELOAD"
 
 # A fork server imports the libraries once, which takes seconds, and forks in milliseconds.
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -36,8 +37,8 @@ def start_fork_server(preload: Sequence[str]) -> None:
     """Begin importing `preload` in the background. Once a server runs, this does nothing."""
     # The server is `python -c`, which would prefer a `tools/` in the working folder to ours.
     search_path = {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    with _starting, _environment(search_path):
-        _CONTEXT.set_forkserver_preload([__name__, *preload])
+    with _starting, _environment(search_path | {PRELOAD_VARIABLE: " ".join(preload)}):
+        _CONTEXT.set_forkserver_preload(["graphs.batch.preloaded"])
         resource_tracker.ensure_running()
         # The server inherits the mask, so Ctrl-C during its imports prints no traceback.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -49,6 +49,10 @@ class Run:
     def solve(self, jobs: Sequence[Job], backend: Backend, timeout: float) -> None:
         """Each case is saved the moment it ends, whatever happens to the others."""
         with CaseProgress(len(self.jobs), len(self.jobs) - len(jobs)) as progress:
+            # Only for a lone case: here, its crash would cost the others too.
+            if len(jobs) == 1 and not backend.remote and self.method.head_start:
+                with progress.running(jobs[0]):
+                    self.method = replace(self.method, solve=self.method.head_start(jobs[0]))
 
             def work(job: Job, stop: threading.Event) -> Outcome:
                 with progress.running(job):

@@ -11,6 +11,7 @@ from graphs.rca.settings import Settings
 from graphs.rca.state import Case
 
 if TYPE_CHECKING:
+    from graphs.rca.head_start import HeadStart
     from tools.telemetry.store import Store
 
 __all__ = ["Case", "preview_case", "run_case"]
@@ -24,6 +25,7 @@ def run_case(
     on_step: Callable[[Step], None] | None = None,
     *,
     cancel: threading.Event | None = None,
+    head_start: "HeadStart | None" = None,
 ) -> Result:
     """Investigate `case`, going on from the checkpoint in `folder` if there is one.
 
@@ -33,7 +35,8 @@ def run_case(
     from graphs.rca.session import investigate
     from graphs.rca.workbench import Workbench
 
-    return investigate(graph, Workbench(store, case, settings, cancel), folder, on_step)
+    bench = Workbench(store, case, settings, cancel, head_start)
+    return investigate(graph, bench, folder, on_step)
 
 
 def preview_case(store: "Store", case: Case, settings: Settings) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from graphs.batch.flags import add_batch_flags
 from graphs.command import make_parser, run_command
+from graphs.imports import quick_imports
 from graphs.rca.flags import add_investigation_flags
 from tools.errors import InputError
 from tools.telemetry.flags import add_reader_flags
@@ -70,7 +71,8 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     if arguments.dataset is not None or arguments.auto:
         refuse(INCIDENT_ONLY, "is for one incident, and does not go with a dataset's questions")
         _start_workers(arguments)
-        from graphs.rca.dataset_command import investigate_datasets
+        with quick_imports():
+            from graphs.rca.dataset_command import investigate_datasets
 
         return investigate_datasets(arguments)
     if arguments.telemetry is None and arguments.prometheus is None:
@@ -81,7 +83,8 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     refuse(DATASET_ONLY, "needs --dataset")
     if arguments.prometheus is None:
         refuse(PROMETHEUS_ONLY, "needs --prometheus")
-    from graphs.rca.incident_command import investigate_incident
+    with quick_imports():
+        from graphs.rca.incident_command import investigate_incident
 
     return investigate_incident(arguments)
 
@@ -90,8 +93,16 @@ def _start_workers(arguments: argparse.Namespace) -> None:
     """Their imports take seconds, so they begin before this process's own."""
     from graphs.batch.process import start_fork_server
     from graphs.rca.preload import modules_for
+
+    if arguments.scheduler is None and not arguments.dry_run:
+        one_row = (arguments.start_idx or 0) == arguments.end_idx
+        one_case = one_row and arguments.sample_num == 1 and not arguments.auto
+        start_fork_server(modules_for(with_model=_has_model(arguments), one_case=one_case))
+
+
+def _has_model(arguments: argparse.Namespace) -> bool:
+    if arguments.model == "none":
+        return False  # Known without importing pydantic, which would hold the workers up.
     from graphs.rca.settings import settings_from
 
-    settings = settings_from(arguments)
-    if arguments.scheduler is None and not settings.dry_run:
-        start_fork_server(modules_for(settings))
+    return settings_from(arguments).controller is not None

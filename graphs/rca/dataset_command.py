@@ -1,7 +1,7 @@
 """`--dataset`: the investigation as a method for the batch runner."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.errors import DryRun
@@ -9,6 +9,7 @@ from graphs.batch.attempt import with_notebook
 from graphs.batch.datasets import run_datasets
 from graphs.batch.job import Job, Method
 from graphs.rca.case import Case, preview_case, run_case
+from graphs.rca.head_start import HeadStart, survey_ahead
 from graphs.rca.preload import modules_for
 from graphs.rca.result import Result
 from graphs.rca.settings import Settings, settings_from
@@ -20,12 +21,17 @@ from tools.telemetry.store import Store, open_dataset
 class Investigator:
     store: Store
     settings: Settings
+    head_start: HeadStart | None = None
+
+    def ahead_of(self, job: Job) -> "Investigator":
+        ahead = survey_ahead(self.store, job.instruction, self.settings.budget.timeout)
+        return replace(self, head_start=ahead)
 
     def __call__(self, job: Job) -> Result:
         case = Case(question=job.instruction, dataset=job.dataset, row=job.row)
         if self.settings.dry_run:
             raise DryRun(preview_case(self.store, case, self.settings))
-        result = run_case(self.store, case, self.settings, job.folder)
+        result = run_case(self.store, case, self.settings, job.folder, head_start=self.head_start)
         return with_notebook(result, self.store, job.folder)
 
 
@@ -43,13 +49,15 @@ def _method(store: Store, settings: Settings) -> Method:
     described = settings.fingerprint()
     roles = {"controller": settings.controller, "executor": settings.executor}
     del described["model"]
+    solve = Investigator(store, settings)
     return Method(
         strategy=described.pop("strategy"),
-        solve=Investigator(store, settings),
+        solve=solve,
+        head_start=solve.ahead_of if settings.strategy == "evidence" else None,
         store=store,
         models={role: model.model for role, model in roles.items() if model},
         prompts=described.pop("prompts", ""),
         budgets=described.pop("budgets", {}),
         settings=described,
-        preload=modules_for(settings),
+        preload=modules_for(with_model=settings.controller is not None),
     )

@@ -1,7 +1,5 @@
 """What a fork server imports once, so that the cases forked from it need not."""
 
-from graphs.rca.settings import Settings
-
 GRAPH_MODULES = (
     "graphs.rca.dataset_command",
     "graphs.rca.graph",
@@ -9,8 +7,8 @@ GRAPH_MODULES = (
     "graphs.report.precompiled",
     "langchain_core.tracers.context",
     "nbformat",
-    "pyarrow.pandas_compat",
 )
+SURVEY_MODULES = ("tools.evidence.survey", "pyarrow.pandas_compat")
 MODEL_MODULES = (
     "agents.endpoint",
     "graphs.rca.checkpoints",
@@ -21,5 +19,8 @@ MODEL_MODULES = (
 )
 
 
-def modules_for(settings: Settings) -> tuple[str, ...]:
-    return GRAPH_MODULES + (MODEL_MODULES if settings.controller else ())
+def modules_for(*, with_model: bool, one_case: bool = False) -> tuple[str, ...]:
+    """The survey of `one_case` runs ahead of it, in another process."""
+    if with_model:
+        return GRAPH_MODULES + SURVEY_MODULES + MODEL_MODULES
+    return GRAPH_MODULES if one_case else GRAPH_MODULES + SURVEY_MODULES

@@ -12,6 +12,7 @@ from agents.executor import Executor
 from agents.masking import mask
 from agents.meter import Meter, Overdue
 from agents.task import Task
+from graphs.rca.head_start import SURVEY_SECONDS, HeadStart
 from graphs.rca.inventory import inventory
 from graphs.rca.kernel import Kernel, unavailable_because
 from graphs.rca.result import Evidence, Usage
@@ -23,7 +24,6 @@ from sandbox.preamble import LOADERS_GUIDE
 from tools.evidence.allowed import allowed_components, allowed_reasons
 from tools.evidence.briefing import brief
 from tools.evidence.records import Survey
-from tools.evidence.survey import survey
 from tools.telemetry.store import Store
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
@@ -31,8 +31,6 @@ from tools.telemetry.window import Window
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
-# The survey is the answer of last resort, so a short time budget does not cut it off.
-SURVEY_SECONDS = 30
 CATALOGUE_TOKENS = 2000
 
 
@@ -44,6 +42,7 @@ class Workbench:
     case: Case
     settings: Settings
     cancel: threading.Event | None = None
+    head_start: HeadStart | None = None
 
     def __post_init__(self) -> None:
         settings, budget = self.settings, self.settings.budget
@@ -86,6 +85,13 @@ class Workbench:
         return hashlib.sha256(described.encode(errors="replace")).hexdigest()[:16]
 
     def _survey(self) -> Survey:
+        if ahead := self.head_start:
+            self.meter.set_elapsed(self.meter.elapsed + ahead.seconds)
+            if ahead.survey is None:
+                raise self.meter.out_of_time()
+            return ahead.survey
+        from tools.evidence.survey import survey
+
         work = partial(
             survey,
             self.telemetry,

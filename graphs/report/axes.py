@@ -1,13 +1,12 @@
 """Scales for charts. Positions are percentages, so a chart fits any width without scripts."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import median
-
-import numpy as np
 
 from graphs.report.wording import compact
 
@@ -46,13 +45,19 @@ class TimeAxis:
                 self.stretches.append([first, last])
         shown = sum(last - first for first, last in self.stretches) or 1.0
         self._times = [time for stretch in self.stretches for time in stretch]
-        widths = np.diff(self._times)
-        widths[1::2] = shown * _BREAK_WIDTH
-        self._span = float(widths.sum()) or 1.0
-        self._places = 100 * np.concatenate([[0], widths.cumsum()]) / self._span
+        widths = [b - a for a, b in pairwise(self._times)]
+        widths[1::2] = [shown * _BREAK_WIDTH] * (len(self.stretches) - 1)
+        self._span = sum(widths) or 1.0
+        self._places = [100 * width / self._span for width in accumulate(widths, initial=0.0)]
 
     def place(self, second: float) -> float:
-        return round(float(np.interp(second, self._times, self._places)), 2)
+        after = bisect_right(self._times, second)
+        if not 0 < after < len(self._times):
+            return round(self._places[-1 if after else 0], 2)
+        (early, late), (left, right) = (
+            each[after - 1 : after + 1] for each in (self._times, self._places)
+        )
+        return round(left + (right - left) * (second - early) / (late - early), 2)
 
     def covers(self, second: float) -> bool:
         return any(first <= second <= last for first, last in self.stretches)

@@ -1,9 +1,7 @@
 import pytest
 
-from agents.settings import ModelSettings
 from graphs.batch.process import start_fork_server
 from graphs.rca.preload import modules_for
-from graphs.rca.settings import Settings
 from tests.support.runs import write_dataset
 
 
@@ -11,7 +9,7 @@ from tests.support.runs import write_dataset
 def fork_server():
     """One server serves every test, so it imports what any of them needs."""
     ours = ["tests.support.runs", "graphs.rca.dataset_command", "nbformat"]
-    start_fork_server([*ours, *modules_for(Settings(controller=ModelSettings(model="any")))])
+    start_fork_server([*ours, *modules_for(with_model=True)])
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import AwareDatetime, BaseModel, Field
-from scipy.special import betainc
 
 from tools.detectors.baseline import Baseline
 from tools.detectors.contract import Detector, TooFewTraces
@@ -120,7 +119,15 @@ def compare(
 
 def _p_value(count: int, total: int, usual: int, usual_total: int) -> float:
     """Of all the flagged traces, would so many fall in the window if both rates were equal?"""
-    return float(betainc(count, usual + 1, total / (total + usual_total))) if count else 1.0
+    if not count or not usual_total:
+        return 1.0
+    # A binomial tail, summed here because importing SciPy would add to every survey's time.
+    flagged, share = count + usual, total / (total + usual_total)
+    log_factorials = np.concatenate([[0], np.log(np.arange(1, flagged + 1)).cumsum()])
+    inside = np.arange(count, flagged + 1)
+    ways = log_factorials[flagged] - log_factorials[inside] - log_factorials[flagged - inside]
+    chances = np.exp(ways + inside * np.log(share) + (flagged - inside) * np.log1p(-share))
+    return min(1.0, float(chances.sum()))
 
 
 def _blame(traces: TraceSet, scores: Scores, quantile: Quantile) -> dict[Blame, list[int]]:

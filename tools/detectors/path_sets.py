@@ -7,12 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from tools.detectors.arrays import Array, distinct, look_up, offsets_of
+from tools.detectors.arrays import Array, distinct, look_up, offsets_of, ranges
 from tools.detectors.merged import MergedTrees
-
-BLOCK = 256  # trees compared at a time, to bound memory
 
 
 class Difference(NamedTuple):
@@ -44,26 +41,28 @@ def remember_sets(trees: MergedTrees) -> dict[str, Array]:
 class KnownSets:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.arrays = arrays
-        members = arrays["set_members"]
-        self.membership = csr_array((np.ones(len(members)), members, arrays["set_offsets"]))
 
     def unseen(self, trees: MergedTrees) -> Array:
         return look_up(self.arrays["set_keys"], trees.shape_key) < 0
 
     def differences(self, trees: MergedTrees, chosen: Array) -> Iterator[Difference]:
         """Compare each chosen tree with the known set of the greatest Jaccard similarity."""
-        path = look_up(self.arrays["path_keys"], trees.path_key[trees.rows_of(chosen)])
-        offsets = offsets_of(trees.sizes[chosen])
-        held = csr_array(
-            (path >= 0, np.maximum(path, 0), offsets), (len(chosen), self.membership.shape[1])
-        )
-        set_sizes = np.diff(self.arrays["set_offsets"])
-        for first in range(0, len(chosen), BLOCK):
-            block = chosen[first : first + BLOCK]
-            shared = (held[first : first + BLOCK] @ self.membership.T).toarray()
-            similarity = shared / (set_sizes + trees.sizes[block, None] - shared)
-            for tree, nearest in zip(block, similarity.argmax(axis=1), strict=True):
-                yield self._compare(trees, tree, nearest)
+        paths = look_up(self.arrays["path_keys"], trees.path_key[trees.rows_of(chosen)])
+        members, offsets = self.arrays["set_members"], self.arrays["set_offsets"]
+        set_sizes = np.diff(offsets)
+        # The sets that hold each path, so that a tree meets only the sets that it overlaps.
+        holders = np.repeat(np.arange(len(set_sizes)), set_sizes)[np.argsort(members)]
+        counts = np.bincount(members)
+        starts = offsets_of(counts)
+        for tree, own in zip(
+            chosen, np.split(paths, offsets_of(trees.sizes[chosen])[1:]), strict=False
+        ):
+            known = own[own >= 0]
+            shared = np.bincount(
+                holders[ranges(starts[known], counts[known])], minlength=len(set_sizes)
+            )
+            similarity = shared / (set_sizes + len(own) - shared)
+            yield self._compare(trees, tree, int(similarity.argmax()))
 
     def _compare(self, trees: MergedTrees, tree: int, nearest: int) -> Difference:
         arrays = self.arrays

@@ -18,6 +18,8 @@ _RESTART = r"restart\w*|kill\w*|oom\w*|crash\w*|back ?off|evict\w*"
 
 
 def events_near(telemetry: Telemetry, window: Window) -> list[Event]:
+    if not telemetry.files.get("events"):
+        return []
     rows = telemetry.rows("events", Window(start=window.start - LOOK_BACK, end=window.end))
     texts = rows[["component", "kind", "message"]].fillna("").to_numpy()
     zone = telemetry.profile.zone

@@ -1,5 +1,6 @@
 """Runs every detector over a window, and notes which signals it lacks."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
 
 SIGNAL_NAMES: dict[Table, str] = {"metrics": "metrics", "spans": "traces", "logs": "logs"}
+# The three tables are examined at once, and DuckDB spins where it has more threads than cores.
+QUERY_THREADS = max(1, (os.cpu_count() or 1) - 2)
 
 
 @dataclass
@@ -89,7 +92,7 @@ def _metrics(telemetry: Telemetry, window: Window, baseline: Window | None) -> S
         series = load_series(telemetry, scope)
         signals.observations, warnings = metric_findings(series, scope, telemetry.topology)
         signals.warnings += warnings
-        signals.active = {one.component for one in series if scope.inside(one.times).any()}
+        signals.active = {one.component for one in series if one.has_samples_in(scope)}
     return signals
 
 

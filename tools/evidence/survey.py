@@ -11,7 +11,7 @@ from tools.evidence.ranking.order import rank
 from tools.evidence.ranking.roll_up import Fleet
 from tools.evidence.ranking.verdict import Verdict, choose_causes
 from tools.evidence.records import Baseline, CallEdge, Survey, Suspect
-from tools.evidence.signals import Signals, examine
+from tools.evidence.signals import QUERY_THREADS, Signals, examine
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.topology import Topology
 from tools.telemetry.window import Window
@@ -38,7 +38,7 @@ def survey(
     window = Window(
         start=window.start.astimezone(profile.zone), end=window.end.astimezone(profile.zone)
     )
-    with telemetry.held_open() as opened:
+    with telemetry.held_open(QUERY_THREADS) as opened:
         signals, events = examine(opened, window, baseline), events_near(opened, window)
     excluded = _excluded(exclude, topology) if signals.scopes else set()
     result = Survey(

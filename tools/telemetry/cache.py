@@ -16,7 +16,7 @@ from tools.telemetry.summary import FileSummary
 
 # Raise this whenever a reader's output or the manifest changes. It is part of every entry's name,
 # so versions that share a cache never read each other's entries.
-VERSION = 6
+VERSION = 7
 MANIFEST = "manifest.json"
 
 

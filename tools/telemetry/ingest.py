@@ -1,5 +1,7 @@
 """Turns one source file into Parquet in the cache."""
 
+from __future__ import annotations
+
 import errno
 import hashlib
 import shutil
@@ -8,8 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import duckdb
+from typing import TYPE_CHECKING, TypeAlias
 
 from tools.errors import InputError
 from tools.telemetry.cache import MANIFEST, Entry, Manifest, fingerprint
@@ -17,7 +18,10 @@ from tools.telemetry.profile import FileOptions
 from tools.telemetry.summary import FileSummary
 from tools.telemetry.tables import database
 
-Connection = duckdb.DuckDBPyConnection
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Connection: TypeAlias = "DuckDBPyConnection"
 Fraction = Callable[[float], None]
 
 
@@ -56,6 +60,8 @@ class IngestJob:
         """`shared` is a database to work in, since opening one costs more than a small file."""
         if summary := self.cached():
             return summary
+        import duckdb
+
         with _reading(self.path), self.path.open("rb"):
             before = fingerprint(self.path)
         try:
@@ -108,6 +114,8 @@ def _reporting(connection: Connection, report: Fraction | None) -> Iterator[None
     if report is None:
         yield
         return
+    import duckdb
+
     # DuckDB refuses in Jupyter without ipywidgets. Progress then moves a file at a time.
     with suppress(duckdb.InvalidInputException):
         connection.execute("SET enable_progress_bar_print = false; SET enable_progress_bar = true")

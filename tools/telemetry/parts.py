@@ -62,6 +62,10 @@ class Parts:
         self.close()
         if not self._rows:
             return None
+        spans: dict[str, tuple[int, int]] = {}
+        for minute in sorted(self._minutes):
+            name = self._name(minute // SLOT_MINUTES % self._slots)
+            spans[name] = spans.get(name, (minute,))[0], minute
         return TableSummary(
             rows=self._rows,
             start=min(self._extremes),
@@ -70,12 +74,16 @@ class Parts:
             peers=sorted(self._names["peer"]),
             minutes=_runs(self._minutes),
             parts={path.name: path.stat().st_size for path in sorted(self._writers)},
+            part_minutes=spans,
         )
 
     def close(self) -> None:
         self._pool.shutdown()
         for writer in self._writers.values():
             writer.close()
+
+    def _name(self, slot: int) -> str:
+        return f"{self._table}-{slot:02}.parquet"
 
     def _flush(self) -> None:
         self._writing.result()
@@ -85,7 +93,7 @@ class Parts:
     def _write(self, waiting: dict[int, list[pa.RecordBatch]]) -> None:
         for slot, batches in waiting.items():
             rows = pa.Table.from_batches(batches)
-            path = self._folder / f"{self._table}-{slot:02}.parquet"
+            path = self._folder / self._name(slot)
             if path not in self._writers:
                 self._writers[path] = pq.ParquetWriter(
                     path,

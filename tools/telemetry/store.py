@@ -68,15 +68,18 @@ class Store:
         summaries = [summary for _, summary in ingested]
         warnings = [text for summary in (*summaries, *self.skipped) for text in summary.warnings()]
         files: dict[Table, list[Path]] = {table: [] for table in COLUMNS}
+        minutes: dict[Path, tuple[int, int]] = {}
         for job, summary in ingested:
             folder = job.entry.folder
             for table, content in summary.tables.items():
                 files[table] += [folder / part for part in content.parts]
+                minutes |= {folder / part: span for part, span in content.part_minutes.items()}
         return Telemetry(
             files=files,
             profile=self.profile,
             topology=build_topology(summaries, self.profile),
             warnings=(*warnings, *(found.message for found in find_disjoint(summaries))),
+            minutes=minutes,
         )
 
     def _needed(self, day: date, windows: Sequence[Window]) -> bool:

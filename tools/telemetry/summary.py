@@ -34,6 +34,7 @@ class TableSummary(BaseModel):
     peers: list[str] = []
     minutes: list[tuple[int, int]]  # Runs of minutes since 1970 that have data, ends included.
     parts: dict[str, int]  # Parquet file to its size.
+    part_minutes: dict[str, tuple[int, int]]  # Parquet file to its first and last minute.
 
 
 class FileSummary(BaseModel):

@@ -1,25 +1,33 @@
 """Ingested telemetry: Parquet files behind four SQL views."""
 
-import glob
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import duckdb
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from tools.telemetry.profile import SystemProfile
+from tools.telemetry.readers.sql import path_literal
 from tools.telemetry.schema import COLUMNS, Table
 from tools.telemetry.topology import Topology
 from tools.telemetry.window import Window
+
+# Imported on use, since a process that only names the files would spend most of its time on them.
+if TYPE_CHECKING:
+    import duckdb
+    import pandas as pd
 
 
 @contextmanager
 def database(scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """An in-memory DuckDB that downloads nothing and ignores the host's time zone."""
+    import duckdb
+
     with TemporaryDirectory(prefix="firstfault-spill-", dir=scratch) as spill:
         settings: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
@@ -46,37 +54,51 @@ def _hide_progress(connection: duckdb.DuckDBPyConnection) -> None:
 
 @dataclass(frozen=True)
 class Telemetry:
-    """Read-only, picklable and safe to share between threads."""
+    """Read-only, picklable and safe to share between threads.
+
+    `minutes` has, where known, each file's first and last minute since 1970.
+    """
 
     files: Mapping[Table, Sequence[Path]]
     profile: SystemProfile = field(default_factory=SystemProfile)
     topology: Topology = field(default_factory=Topology)
     warnings: Sequence[str] = ()
+    minutes: Mapping[Path, tuple[int, int]] = field(default_factory=dict)
     _database: duckdb.DuckDBPyConnection | None = field(default=None, compare=False, repr=False)
 
     @contextmanager
-    def held_open(self) -> Iterator["Telemetry"]:
+    def held_open(self, threads: int | None = None) -> Iterator[Telemetry]:
         """The same telemetry, whose queries share one database, and its memory limit, meanwhile."""
-        with self.connect() as connection:
+        with database() as connection:
             connection.execute("SET GLOBAL parquet_metadata_cache = true")
+            if threads:
+                connection.execute(f"SET GLOBAL threads = {threads}")
             yield replace(self, _database=connection)
+
+    def narrowed(self, table: Table, start: float, end: float) -> Telemetry:
+        """One table, less the files that have no row between these epoch seconds."""
+
+        def is_needed(path: Path) -> bool:
+            first, last = self.minutes.get(path, (-math.inf, math.inf))
+            return first * 60 <= end and start <= (last + 1) * 60
+
+        return replace(self, files={table: list(filter(is_needed, self.files.get(table, ())))})
 
     @contextmanager
     def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """A private connection with the views `metrics`, `spans`, `logs` and `events`."""
-        if self._database is not None:
-            with self._database.cursor() as cursor:
-                _hide_progress(cursor)
-                yield cursor
-            return
-        with database() as connection:
-            for table, columns in COLUMNS.items():
-                if paths := [glob.escape(str(path)) for path in self.files.get(table, ())]:
-                    connection.read_parquet(paths, hive_partitioning=False).create_view(table)
-                else:
-                    declared = ", ".join(f'"{name}" {kind}' for name, kind in columns.items())
-                    connection.execute(f"CREATE TABLE {table} ({declared})")
+        with self._database.cursor() if self._database else database() as connection:
+            _hide_progress(connection)
+            connection.execute("; ".join(map(self._view, COLUMNS)))
             yield connection
+
+    def _view(self, table: Table) -> str:
+        if paths := ", ".join(map(path_literal, self.files.get(table, ()))):
+            rows = f"FROM read_parquet([{paths}], hive_partitioning = false)"
+        else:
+            columns = (f'NULL::{kind} AS "{name}"' for name, kind in COLUMNS[table].items())
+            rows = f"SELECT {', '.join(columns)} WHERE false"
+        return f"CREATE TEMP VIEW {table} AS {rows}"
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
         """Run SQL over the views. Times come back in UTC."""
@@ -103,6 +125,8 @@ class Telemetry:
 
     def extent(self, *tables: Table) -> Window | None:
         """The time that the tables cover (by default all four), or None if they are empty."""
+        import pandas as pd
+
         times = " UNION ALL ".join(f"SELECT time FROM {table}" for table in tables or COLUMNS)
         first, last = self.query(f"SELECT min(time), max(time) FROM ({times})").iloc[0]
         if pd.isna(first):

@@ -28,18 +28,18 @@ def level_episodes(
 
     `times` must be sorted. `floor` is the least spread, so that a flat signal cannot dominate.
     """
-    first, stop = map(int, times.searchsorted((scope.start, scope.end)))
+    _, first, stop, _ = scope.places(times)
     reference = reference_values(times, values, scope)
     if first == stop or reference.size < 3:
         return []
     ordered = np.sort(reference)
-    low, centre, high = (ordered[round(q * (ordered.size - 1))] for q in (0.25, 0.5, 0.75))
+    low, centre, high = (ordered.item(round(q * (ordered.size - 1))) for q in (0.25, 0.5, 0.75))
     # Few samples understate the spread.
     noise = (high - low) / 1.349 * (1 + 3 / ordered.size)
     spread = max(noise, RELATIVE_FLOOR * abs(centre), floor, 1e-12)
-    episodes = []
+    episodes, inside = [], values[first:stop]
     for direction in directions:
-        farthest = values[first:stop].max() if direction > 0 else values[first:stop].min()
+        farthest = inside.item(inside.argmax() if direction > 0 else inside.argmin())
         if direction * (farthest - centre) < ALARM * spread:
             continue
         scores = direction * (values - centre) / spread
@@ -56,7 +56,7 @@ def level_episodes(
 
 def reference_values(times: Floats, values: Floats, scope: Scope) -> Floats:
     """The samples just before the window or, if those are too few, the nearest on either side."""
-    first, start, end, last = times.searchsorted((scope.first, scope.start, scope.end, scope.last))
+    first, start, end, last = scope.places(times)
     before = values[first : min(start, last)][-NEAREST_SAMPLES:]
     if before.size >= ENOUGH_SAMPLES:
         return before
@@ -124,11 +124,22 @@ def _edge(scores: Floats, index: int, direction: int, level: float) -> int:
 
 def sampling_step(times: Floats) -> float:
     gaps = times[1:] - times[:-1]
-    gaps = gaps[gaps > 0]
-    return middle(gaps) if gaps.size else 60.0
+    gaps.sort()
+    gaps = gaps[gaps.searchsorted(0, "right") :]
+    return _middle_of_sorted(gaps) if gaps.size else 60.0
 
 
 def middle(values: Floats) -> float:
     """The median. On thousands of short series, `np.median` spends ten times as long in checks."""
-    ordered = np.sort(values)
+    return _middle_of_sorted(np.sort(values))
+
+
+def _middle_of_sorted(ordered: Floats) -> float:
     return float(ordered[(ordered.size - 1) // 2] + ordered[ordered.size // 2]) / 2
+
+
+def quantile(values: Floats, share: float) -> float:
+    """As `np.quantile`, which is as slow as `np.median`."""
+    ordered, place = np.sort(values), share * (values.size - 1)
+    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return float(below + (above - below) * (place % 1))

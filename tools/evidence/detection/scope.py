@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -26,7 +27,8 @@ BASELINE_BUDGETS: dict[Table, tuple[int, int]] = {
 FEWEST_BASELINE_SLOTS = 3
 # However dense the data, a baseline gets this many slots, which are minutes in most windows.
 ENOUGH_BASELINE_SLOTS = 12
-NEAR_SECONDS = 3 * 3600.0
+# Rows are counted this many slots back, and half as many on, until the baseline is full.
+REACHES = (30, 120, None)
 MOST_ROWS = 2_000_000
 
 
@@ -68,17 +70,40 @@ class Scope:
     def baseline(self, times: Floats) -> Mask:
         return (times >= self.first) & (times < self.last) & ~self.inside(times)
 
+    def places(self, times: Floats) -> list[int]:
+        """Where `first`, `start`, `end` and `last` fall among sorted times."""
+        return list(times.searchsorted(self._edges).tolist())
+
+    def baseline_of(self, times: Floats, values: Floats) -> Floats:
+        """The values that `baseline` selects, if the times are sorted."""
+        first, start, end, last = self.places(times)
+        return np.concatenate([values[first : min(start, last)], values[max(end, first) : last]])
+
+    @cached_property
+    def _edges(self) -> Floats:
+        return np.array([self.first, self.start, self.end, self.last])
+
     def bins(self, times: Floats) -> NDArray[np.int64]:
         return np.floor((times - self.start) / self.step).astype(np.int64)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """From the earlier of window and baseline to the later."""
+        return min(self.start, self.first), max(self.end, self.last)
 
     def bin_sql(self) -> str:
         return f"floor((epoch(time) - {self.start!r}) / {self.step!r})"
 
     def where_sql(self) -> str:
         """Selects the window and the baseline. The plain range lets DuckDB skip row groups."""
-        whole = _between(min(self.start, self.first), max(self.end, self.last))
+        whole = _between(*self.bounds)
         either = f"{_between(self.start, self.end)} OR {_between(self.first, self.last)}"
-        return f"{whole} AND ({either})"
+        adjoining = self.first <= self.end and self.start <= self.last
+        return whole if adjoining else f"{whole} AND ({either})"
+
+    def sample_sql(self, request: str) -> str:
+        """A further condition that keeps whole requests, if the scope is thinned."""
+        return f" AND hash({request}) % {self.thinning} = 0" if self.thinning > 1 else ""
 
 
 def _between(start: float, end: float) -> str:
@@ -95,11 +120,11 @@ def choose_scope(
     """
     start, end = window.start.timestamp(), window.end.timestamp()
     slot = (end - start) / max(5, math.ceil((end - start) / 60))
-    times, rows = _count_slots(
-        telemetry, table, start, slot, _between(start - NEAR_SECONDS, end + NEAR_SECONDS / 2)
-    )
-    if baseline is not None or rows.sum() < BASELINE_BUDGETS[table][1] or not (times < start).any():
-        times, rows = _count_slots(telemetry, table, start, slot, "true")
+    for reach in REACHES if baseline is None else REACHES[-1:]:
+        times, rows = _count_slots(telemetry, table, start, end, slot, reach)
+        outside = int(((times < start) | (times >= end)).sum())
+        if len(nearest := _nearest(times, rows, start, end, slot, table)) < outside:
+            break
     inside = (times >= start) & (times < end)
 
     def scope(start: float, first: float, last: float, source: Source) -> Scope:
@@ -119,7 +144,6 @@ def choose_scope(
         found = (~inside & (times + slot / 2 > first) & (times - slot / 2 < last)).any()
         return scope(start, first, last, "given") if found else scope(start, start, start, "none")
     if (~inside).sum() >= FEWEST_BASELINE_SLOTS:
-        nearest = _nearest(times, rows, start, end, slot, table)
         return scope(start, nearest.min() - slot / 2, nearest.max() + slot / 2, "nearest")
     lead = max(FEWEST_BASELINE_SLOTS, int(inside.sum()) // 4)
     if inside.sum() <= lead:
@@ -129,9 +153,13 @@ def choose_scope(
 
 
 def _count_slots(
-    telemetry: Telemetry, table: Table, start: float, slot: float, where: str
+    telemetry: Telemetry, table: Table, start: float, end: float, slot: float, reach: int | None
 ) -> tuple[Floats, NDArray[np.int64]]:
     """The middle of each slot of time that has rows, and their number."""
+    where = "true"
+    if reach:
+        bounds = start - reach * slot, end + reach * slot / 2
+        telemetry, where = telemetry.narrowed(table, *bounds), _between(*bounds)
     counts = telemetry.query(
         f"SELECT floor((epoch(time) - ?) / ?) AS slot, count(*) AS n FROM {table} "
         f"WHERE {where} GROUP BY slot ORDER BY slot",

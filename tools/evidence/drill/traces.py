@@ -72,14 +72,14 @@ def worst_trace(tree: SpanTree, members: Sequence[str] | None) -> str | None:
     spans = tree.spans if members is None else tree.spans[tree.spans["component"].isin(members)]
     lost = spans["own_ms"] - usual_by(spans, "own_ms", ["key"], tree.scope)
     spans = spans.assign(lost=lost.fillna(0) + spans["gap_ms"].fillna(0))
-    spans = spans[tree.scope.inside(spans["t"].to_numpy())]
+    spans = spans[tree.scope.inside(spans["t"].to_numpy())].sort_values(["t", "id"])
     return None if spans.empty else tree.trace_ids[spans.nlargest(1, ["error", "lost"]).index[0]]
 
 
 def trace_outline(tree: SpanTree, trace_id: str, zone: tzinfo) -> tuple[list[str], list[str]]:
     """The outline, cut down to the spans that failed or lost time, and their components."""
     spans = tree.spans.assign(usual=usual_by(tree.spans, "own_ms", ["key"], tree.scope))
-    spans = spans[tree.trace_ids == trace_id]
+    spans = spans[tree.trace_ids == trace_id].sort_values(["t", "id"])
     lost = (spans["own_ms"] - spans["usual"].fillna(0)).fillna(0)
     parents: dict[int, int] = dict(zip(spans.index, spans["parent"], strict=True))
     kept: set[int] = set()
@@ -90,7 +90,7 @@ def trace_outline(tree: SpanTree, trace_id: str, zone: tzinfo) -> tuple[list[str
             kept.add(row)
             row = parents[row]
     children = defaultdict(list)
-    for row in sorted(kept):
+    for row in spans.index[spans.index.isin(kept)]:
         children[parents[row]].append(row)
 
     lines = [

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tools.evidence.detection.groups import numbered
 from tools.evidence.flow.habits import Deviation, deviations
 from tools.evidence.logs.lines import LogLines
 from tools.evidence.observation import Observation
@@ -42,15 +43,17 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
     called = np.flatnonzero(spans["remote"])
     wrapped = called[spans["children"].to_numpy()[tree.parents[called]] == 1]
     step[tree.parents[wrapped]] = step[wrapped]
-    steps = pd.DataFrame({"unit": tree.parents, "step": step})
-    units = spans.loc[spans["whole"], ["t", "trace", "component", "service", "context"]]
-    names = spans.groupby("key")[["service", "operation"]].first()
+    units = spans.loc[spans["whole"], ["t", "request", "component", "service", "context"]]
+    # A span that is no unit has no place, and neither has the parent of a root, which is -1.
+    places = np.full(len(spans) + 1, -1)
+    places[units.index] = np.arange(len(units))
+    names = tree.names
 
     def label(key: int) -> str:
         return shortened(f"{names['service'][key]} {names['operation'][key]}", 80)
 
-    for deviation in deviations(units, steps, tree.scope):
-        odd = spans.iloc[deviation.units]
+    for deviation in deviations(units, places[tree.parents], step, tree.scope):
+        odd = spans.iloc[deviation.units].sort_values(["t", "id"])
         key = int(odd["key"].iloc[0])
         callee, within = str(names["service"][deviation.step]), label(key)
         after = "" if deviation.given is None else f" that call {label(deviation.given)}"
@@ -71,7 +74,7 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
             observation.related, observation.component = (deviation.component,), callee
             observation.family = "availability"
             observation.statement = f"{_change(deviation)} of calls from {within} never arrive"
-        yield _Located(observation, odd[["trace", "end"]].assign(span=deviation.units))
+        yield _Located(observation, odd[["trace", "end"]].assign(span=odd.index))
 
 
 def _is_client(tree: SpanTree, key: int) -> bool:
@@ -94,9 +97,12 @@ def _in_logs(logs: LogLines, tree: SpanTree | None) -> Iterator[_Located]:
     units = units.assign(span=-1, context=-1)
     if tree:
         units = _with_spans(units, tree)
-    context = units.groupby(["service", "context"], observed=True).ngroup()
-    steps = pd.DataFrame({"unit": lines["unit"], "step": lines["template"]})
-    for deviation in deviations(units.assign(context=context), steps, logs.scope):
+    numbers = units.assign(
+        context=numbered(units["service"], units["context"]),
+        request=pd.factorize(units["trace"])[0],
+    )
+    places = units.index.get_indexer(pd.Index(lines["unit"]))
+    for deviation in deviations(numbers, places, lines["template"].to_numpy(), logs.scope):
         statement = shortened(logs.templates[deviation.step], 90)
         given = deviation.given
         after = "" if given is None else f' that log "{shortened(logs.templates[given], 90)}"'

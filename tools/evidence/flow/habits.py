@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tools.evidence.detection.binning import binned
 from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.groups import Ints, count_of, first_rows, minima, numbered
 from tools.evidence.detection.scope import Floats, Mask, Scope
 from tools.evidence.detection.shares import FEWEST_BASELINE_TRIALS, FEWEST_HITS, share_episode
 
@@ -33,7 +33,7 @@ class Deviation:
     given: int | None
     vanished: bool
     episode: Episode
-    units: NDArray[np.int64]
+    units: Ints
 
 
 @dataclass(frozen=True)
@@ -46,25 +46,31 @@ class _Rule:
     surprise: float
 
 
-def deviations(units: pd.DataFrame, steps: pd.DataFrame, scope: Scope) -> list[Deviation]:
+def deviations(units: pd.DataFrame, places: Ints, steps: Ints, scope: Scope) -> list[Deviation]:
     """The strongest deviation of each component in each context.
 
-    `units` has `t`, `trace`, `component`, `service` and `context`. `steps` has `step` and `unit`,
-    a label of `units`.
+    `units` has `t`, `request`, `component`, `service` and `context`. Each of the `steps` was taken
+    in the unit at that place, or in none if the place is -1.
     """
-    steps = steps[steps["unit"].isin(units.index)].drop_duplicates()
+    pairs = np.sort((places << 32 | steps)[places >= 0])
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    places, steps = pairs >> 32, pairs & 0xFFFFFFFF
     # Units with equal sets of steps are examined once.
-    hashes = pd.Series(pd.util.hash_array(steps["step"].to_numpy() + 1), steps["unit"].to_numpy())
-    units = units.assign(shape=hashes.groupby(level=0).sum().reindex(units.index, fill_value=0))
-    examples = units.drop_duplicates(["context", "shape"]).index
-    steps_of = steps[steps["unit"].isin(examples)].groupby("unit")["step"].agg(list).to_dict()
+    sets = np.zeros(len(units), np.uint64)
+    np.add.at(sets, places, pd.util.hash_array(np.arange(count_of(steps)) + 1)[steps])
+    contexts = units["context"].to_numpy()
+    kinds = numbered(contexts, pd.factorize(sets)[0])
+    examples = first_rows(kinds)
 
-    requests = units.groupby("trace")["t"].min().to_numpy()
+    def steps_of(unit: int) -> list[int]:
+        return list(steps[slice(*places.searchsorted((unit, unit + 1)))].tolist())
+
+    requests = minima(numbered(units["request"]), units["t"].to_numpy())
     found: dict[tuple[str, int], Deviation] = {}
-    varied = units[units.groupby("context")["shape"].transform("nunique") > 1]
-    for _, group in varied.groupby("context"):
-        shapes = pd.factorize(group["shape"])[0]
-        members = [steps_of.get(unit, []) for unit in group.drop_duplicates("shape").index]
+    varied = (np.bincount(contexts[examples]) > 1)[contexts]
+    for _, group in units.assign(kind=kinds)[varied].groupby("context"):
+        shapes, own_kinds = pd.factorize(group["kind"])
+        members = [steps_of(unit) for unit in examples[own_kinds]]
         times = group["t"].to_numpy()
         usual, now = (
             np.bincount(shapes, selected).astype(float)
@@ -107,7 +113,7 @@ def _suspect_rules(members: list[list[int]], usual: Floats, now: Floats) -> list
 
 
 def _scan(
-    group: pd.DataFrame, shapes: NDArray[np.int64], rule: _Rule, scope: Scope, requests: Floats
+    group: pd.DataFrame, shapes: Ints, rule: _Rule, scope: Scope, requests: Floats
 ) -> Iterator[Deviation]:
     rows = group.assign(value=rule.broken[shapes])[rule.applies[shapes]]
     for signal in binned(rows, scope, "sum"):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tools.evidence.detection.binning import count_table
+from tools.evidence.detection.scope import Floats, Mask
 from tools.evidence.detection.shares import FEWEST_HITS, share_episode
 from tools.evidence.logs.lines import LogLines
 from tools.evidence.observation import Observation
@@ -20,7 +21,7 @@ OVERDUE_LINES = 15
 
 def log_findings(logs: LogLines) -> list[Observation]:
     found = list(_error_bursts(logs))
-    for component, lines in logs.lines.groupby("component", observed=True):
+    for component, lines in logs.lines[["t", "template"]].groupby(logs.lines["component"]):
         found += _template_changes(str(component), lines, logs)
     return found
 
@@ -48,31 +49,30 @@ def _error_bursts(logs: LogLines) -> Iterator[Observation]:
 
 def _template_changes(component: str, lines: pd.DataFrame, logs: LogLines) -> Iterator[Observation]:
     scope = logs.scope
-    counts = count_table(lines["t"].to_numpy(), lines["template"], scope)
-    times = counts.index.to_numpy(float)
-    totals = counts.sum(axis=1).to_numpy(float)
+    table = count_table(lines["t"].to_numpy(), lines["template"], scope)
+    times, counts = table.index.to_numpy(float), table.to_numpy(float)
+    templates = [logs.templates[number] for number in table.columns.to_numpy()]
+    totals = counts.sum(axis=1)
     inside, baseline = scope.inside(times), scope.baseline(times)
     if not inside.any() or not baseline.any():
         return
-    now, usual = counts[inside].sum(), counts[baseline].sum() / totals[baseline].sum()
+    now, usual = counts[inside].sum(axis=0), counts[baseline].sum(axis=0) / totals[baseline].sum()
     expected = usual * totals[inside].sum()
 
-    new = now[(now >= FEWEST_HITS) & (now > 10 * expected)].nlargest(MOST_TEMPLATES)
-    for template in new.index:
-        if episode := share_episode(times, counts[template].to_numpy(float), totals, scope, 0.1):
-            name = f'new log template "{shortened(logs.templates[template], 100)}"'
+    for new in _largest(now, (now >= FEWEST_HITS) & (now > 10 * expected), MOST_TEMPLATES):
+        if episode := share_episode(times, counts[:, new], totals, scope, 0.1):
+            name = f'new log template "{shortened(templates[new], 100)}"'
             yield Observation(
                 component, "logs", "log_pattern", name, episode, _search(component), "%"
             )
 
-    regular = (counts[baseline] > 0).mean() >= 0.9
-    for template in usual[regular].nlargest(4 * MOST_TEMPLATES).index:
-        absent = (counts[template] == 0).to_numpy(float)
-        overdue = np.maximum(totals * usual[template], 0.01)
+    for regular in _largest(usual, (counts[baseline] > 0).mean(axis=0) >= 0.9, 4 * MOST_TEMPLATES):
+        absent = counts[:, regular] == 0
+        overdue = np.maximum(totals * usual[regular], 0.01)
         if (absent * overdue)[inside].sum() < OVERDUE_LINES:
             continue
         if episode := share_episode(times, absent * overdue, overdue, scope):
-            text = shortened(logs.templates[template], 100)
+            text = shortened(templates[regular], 100)
             yield Observation(
                 component,
                 "logs",
@@ -83,3 +83,8 @@ def _template_changes(component: str, lines: pd.DataFrame, logs: LogLines) -> It
                 "%",
                 statement=f'the regular log line "{text}" stopped while its other lines went on',
             )
+
+
+def _largest(values: Floats, eligible: Mask, count: int) -> list[int]:
+    order = np.argsort(-values, kind="stable")
+    return list(order[eligible[order]][:count].tolist())

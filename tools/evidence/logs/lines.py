@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tools.evidence.detection.groups import first_rows, numbered
 from tools.evidence.detection.scope import Scope
 from tools.evidence.logs.access import IS_ACCESS_SQL
 from tools.evidence.logs.templates import HEAD_SQL, LOCATION_SQL, MASKED_SQL, mine_templates
@@ -40,27 +41,28 @@ def load_log_lines(
         parameters.append(text)
     else:
         conditions.append(f"NOT {IS_ACCESS_SQL}")
-    if scope.thinning > 1 and not parameters:
-        sampled = "coalesce(trace_id, concat(time, message))"
-        conditions.append(f"hash({sampled}) % {scope.thinning} = 0")
-    with telemetry.connect() as connection:
+    where = " AND ".join(conditions)
+    if not parameters:
+        where += scope.sample_sql("coalesce(trace_id, concat(time, message))")
+    with telemetry.narrowed("logs", *scope.bounds).connect() as connection:
         table = connection.sql(
             f"""
             SELECT epoch(time) AS t, coalesce(component, 'unknown') AS component,
                    trace_id IS NOT NULL AS traced, hash(trace_id) AS trace,
                    hash(trace_id, coalesce(span_id, component)) AS unit, {SEVERE_SQL} AS severe,
                    replace({LOCATION_SQL}, ':', '#') || ' ' || {MASKED_SQL} AS masked
-            FROM (SELECT *, {HEAD_SQL} AS head FROM logs WHERE {" AND ".join(conditions)})
+            FROM (SELECT *, {HEAD_SQL} AS head FROM logs WHERE {where})
             """,
             params=parameters,
         ).to_arrow_table()
-    lines = table.to_pandas(categories=["component", "masked"])
+    lines = table.to_pandas(categories=["component", "masked"], use_threads=False)
     lines["service"] = lines["component"].map(telemetry.topology.service_of).astype("category")
-    distinct = lines.groupby(["service", "masked"], observed=True)
-    counts = distinct.size().reset_index(name="lines").astype({"service": str, "masked": str})
+    distinct = numbered(lines["service"], lines["masked"])
+    counts = lines[["service", "masked"]].iloc[first_rows(distinct)].reset_index(drop=True)
+    counts = counts.astype(str).assign(lines=np.bincount(distinct))
     texts = np.empty(len(counts), object)
     for _, own in counts.groupby("service"):
         texts[own.index] = mine_templates(own["masked"].tolist(), own["lines"].tolist())
     numbers, templates = pd.factorize(texts, sort=True)
-    lines["template"] = numbers[distinct.ngroup().to_numpy()]
+    lines["template"] = numbers[distinct]
     return LogLines(lines.drop(columns="masked"), list(templates), scope)

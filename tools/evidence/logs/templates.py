@@ -21,7 +21,7 @@ LOCATION_SQL = (
     r"regexp_extract(head, '[A-Za-z][\w.$]*(#|\.(go|py|java|js|ts|rs|cs|cc|cpp|rb|php):)\d+')"
 )
 MASKED_SQL = r"regexp_replace(head, '[\w.:/+#@-]*[\d@][\w.:/+#@-]*', '<*>', 'g')"
-HEAD_SQL = "left(message, 240)"
+HEAD_SQL = "CASE WHEN strlen(message) <= 240 THEN message ELSE left(message, 240) END"
 _SEPARATORS = str.maketrans(dict.fromkeys("[](){}=,;:\"'|", " "))
 
 

@@ -55,7 +55,7 @@ def _changes(series: Series, scope: Scope, scale: Scale) -> Iterator[Observation
     if kind.family == "restart":
         yield from _restarts(series, scope)
         return
-    if series.values.min() == series.values.max():
+    if series.values.argmin() == series.values.argmax():
         return
     episodes = level_episodes(series.times, series.values, scope, scale.floor_of(series), (1, -1))
     for episode in episodes + _saturation(series, scope, scale):

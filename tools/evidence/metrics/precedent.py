@@ -46,7 +46,7 @@ def _baseline_bursts(peers: list[Series], scope: Scope) -> tuple[Floats, int]:
     """All peers' departures from their own medians, end to end, and the longest baseline's size."""
     parts, longest = [np.zeros(1)], 0
     for peer in peers:
-        values = peer.values[scope.baseline(peer.times)]
+        values = scope.baseline_of(peer.times, peer.values)
         if values.size:
             ordered = np.sort(values)
             low, centre, high = (ordered[values.size * quarter // 4] for quarter in (1, 2, 3))

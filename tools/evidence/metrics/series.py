@@ -1,8 +1,10 @@
 """Metric series as arrays, with counters turned into rates."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from tools.evidence.detection.episodes import Episode
 from tools.evidence.detection.levels import middle
 from tools.evidence.detection.scope import Floats, Scope
 from tools.evidence.families import Kind, has_word, kind_of, words_of
+from tools.evidence.metrics.samples import load_samples
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
 from tools.telemetry.tables import Telemetry
@@ -36,6 +39,10 @@ class Series:
         labels = self.labels.replace('"', "").replace(": ", "=").replace(":", "=")
         return f"{self.kpi}{labels}{' per second' if self.is_rate else ''}"
 
+    def has_samples_in(self, scope: Scope) -> bool:
+        _, first, stop, _ = scope.places(self.times)
+        return first < stop
+
     def observation(self, episode: Episode) -> Observation:
         call = ToolCall(tool="series", arguments={"component": self.component, "kpi": self.kpi})
         family = self.kind.family
@@ -57,64 +64,53 @@ def load_series(
         chosen += " AND list_contains(?, kpi)"
         stem = kpi.removesuffix("_mean")
         parameters.append([kpi] if stem == kpi else [kpi, f"{stem}_sum", f"{stem}_count"])
-    labels = "coalesce(nullif(labels, '{}'), '')"
-    rows = f"FROM metrics WHERE {scope.where_sql()} AND isfinite(value) {chosen}"
-    with telemetry.connect() as connection:
-        names = connection.execute(
-            f"""
-            SELECT component, kpi, {labels}, coalesce(min(unit), ''), hash(component, kpi, {labels})
-            {rows} GROUP BY component, kpi, {labels} ORDER BY ALL
-            """,
-            parameters,
-        ).fetchall()
-        samples = connection.execute(
-            f"""
-            SELECT hash(component, kpi, {labels}) AS id,
-                   avg(epoch(time) - {scope.start!r}) AS seconds, avg(value) AS mean
-            {rows} GROUP BY id, {scope.bin_sql()} ORDER BY id, seconds
-            """,
-            parameters,
-        ).fetchnumpy()
-    ids = np.asarray(samples["id"])
-    times, values = np.asarray(samples["seconds"]) + scope.start, np.asarray(samples["mean"])
-    wanted = np.array([name[-1] for name in names], np.uint64)
-    bounds = zip(np.searchsorted(ids, wanted), np.searchsorted(ids, wanted, "right"), strict=True)
+    samples = load_samples(telemetry, scope, chosen, parameters)
+    steps = np.diff(samples.values, prepend=0.0)
+    steps[samples.starts] = 0
+    rises, falls = samples.count(steps > 0), samples.count(steps < 0)
+    # A counter only rises, but for resets, in which it loses over half of its value.
+    dips = samples.count((steps < 0) & (samples.values >= np.roll(samples.values, 1) / 2))
+    rises[(dips > 0) | (falls > rises / 10)] = 0
+    fractions = samples.count(samples.values != np.rint(samples.values))
 
     kinds: dict[tuple[str, str, str], Kind] = {}
     series = []
-    for (component, name, label, unit, _), (first, stop) in zip(names, bounds, strict=True):
+    for (component, name, label, unit), times, values, steady_rises, is_whole in zip(
+        samples.names,
+        samples.split(samples.times),
+        samples.split(samples.values),
+        rises.tolist(),
+        (fractions == 0).tolist(),
+        strict=True,
+    ):
         if (key := (name, label, unit)) not in kinds:
             kinds[key] = kind_of(*key, hints=telemetry.profile.kpi_families)
-        kind, own = kinds[key], values[first:stop]
-        counts = kind.family != "availability" and bool((own == np.rint(own)).all())
-        raw = Series(component, *key, kind, times[first:stop], own, resolution=float(counts))
-        series.append(_as_rate(raw) if _is_counter(raw) else raw)
+        kind = kinds[key]
+        counts = is_whole and kind.family != "availability"
+        raw = Series(component, *key, kind, times, values, resolution=float(counts))
+        is_counter = steady_rises and steady_rises >= _rises_of_a_counter(name, kind)
+        series.append(_as_rate(raw) if is_counter else raw)
     series += _means_of_histograms(series, telemetry)
     return [one for one in series if one.times.size and kpi in (None, one.kpi)]
 
 
-def _is_counter(series: Series) -> bool:
-    """Decided by behaviour, since exporters disagree: it only rises, but for resets."""
-    falls = series.values[1:] < series.values[:-1]
-    rises = int(np.count_nonzero(series.values[1:] > series.values[:-1]))
-    if not rises or np.count_nonzero(falls) > rises / 10:
-        return False
-    if not (series.values[1:][falls] < series.values[:-1][falls] / 2).all():
-        return False
-    if series.kind.family == "restart":
-        return False
-    if has_word(words_of(series.kpi), COUNTER_WORDS):
-        return True
-    if series.kind.family in LEVEL_FAMILIES or series.kind.percent:
-        return False
-    return rises >= (3 if series.kind.family.startswith(("network", "disk", "errors")) else 8)
+@lru_cache(maxsize=4096)
+def _rises_of_a_counter(kpi: str, kind: Kind) -> float:
+    """Exporters disagree on names, so behaviour decides, and a name only sets how much of it."""
+    if kind.family == "restart":
+        return math.inf
+    if has_word(words_of(kpi), COUNTER_WORDS):
+        return 1
+    if kind.family in LEVEL_FAMILIES or kind.percent:
+        return math.inf
+    return 3 if kind.family.startswith(("network", "disk", "errors")) else 8
 
 
 def _as_rate(series: Series) -> Series:
-    changes, elapsed = np.diff(series.values), np.diff(series.times)
+    changes, elapsed = series.values[1:] - series.values[:-1], series.times[1:] - series.times[:-1]
     kept = changes >= 0
     rates = changes[kept] / elapsed[kept]
-    resolution = series.resolution / middle(elapsed)
+    resolution = series.resolution and series.resolution / middle(elapsed)
     times = series.times[1:][kept]
     return replace(series, times=times, values=rates, is_rate=True, resolution=resolution)
 

@@ -22,7 +22,7 @@ def silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
     by_kpi: dict[str, list[Series]] = defaultdict(list)
     for one in series:
         by_kpi[one.kpi].append(one)
-        if (one.times < scope.start).sum() >= 5:
+        if one.times.size >= 5 and one.times[4] < scope.start:
             by_component[one.component].append(one)
     for component, own in by_component.items():
         stopped = []
@@ -49,7 +49,7 @@ def silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
 
 
 def _longest_silence(times: Floats, scope: Scope) -> Episode | None:
-    first, stop = times.searchsorted((scope.start, scope.end))
+    _, first, stop, _ = scope.places(times)
     before, inside = times[:first], times[first:stop]
     if before.size < 5:
         return None

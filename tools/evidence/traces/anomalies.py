@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
 
 from tools.detectors.check import quick_check
 from tools.detectors.contract import TooFewTraces
 from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.groups import Ints
 from tools.evidence.detection.scope import Mask
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
@@ -52,14 +55,20 @@ def trace_anomaly_findings(tree: SpanTree, topology: Topology) -> list[Observati
 def _sample(tree: SpanTree, selected: Mask) -> pd.DataFrame:
     """Whole traces that start in the selection, in the store's columns."""
     spans = tree.spans
-    traces = spans["trace"][selected & (tree.parents < 0)].unique()
+    tops = spans.loc[selected & (tree.parents < 0), ["trace", "request"]].drop_duplicates()
     every = max(1, math.ceil(selected.sum() / MOST_SPANS))
-    rows = spans[spans["trace"].isin(np.sort(traces)[::every]) & spans["whole"]]
-    return rows[["duration_ms", "error"]].assign(
-        trace_id=tree.trace_ids[rows.index],
+    chosen = np.zeros(len(spans), bool)
+    chosen[tops.sort_values("trace")["request"][::every]] = True
+    columns = ["t", "parent", "component", "operation", "duration_ms", "error"]
+    rows = spans.loc[chosen[spans["request"]] & spans["whole"], columns]
+    return rows.assign(
+        trace_id=tree.trace_ids.array.take(rows.index.to_numpy()),
         time=pd.to_datetime(rows["t"], unit="s", utc=True),
-        span_id=rows.index.astype(str),
-        parent_id=rows["parent"].astype(str).where(rows["parent"] >= 0),
-        component=rows["component"].astype(str),
-        operation=rows["operation"].astype(str),
+        span_id=_as_text(rows.index.to_numpy()),
+        parent_id=_as_text(rows["parent"].to_numpy()),
     )
+
+
+def _as_text(rows: Ints) -> ExtensionArray:
+    """Arrow writes numbers ten times as fast as pandas does."""
+    return pd.array(pa.array(rows, mask=rows < 0).cast(pa.string()), dtype="str")

@@ -4,6 +4,9 @@ from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from tools.evidence.detection.groups import first_rows, numbered
 from tools.evidence.traces.span_tree import SpanTree
 
 
@@ -15,10 +18,11 @@ class CallGraph:
 
     @classmethod
     def of(cls, tree: SpanTree) -> "CallGraph":
-        calls = tree.calls.assign(now=tree.scope.inside(tree.calls["t"].to_numpy()))
-        counts = calls.groupby(["caller_service", "callee_service"], observed=True)["now"].sum()
-        edges = counts.reset_index().itertuples(index=False)
-        return cls({(str(a), str(b)): int(count) for a, b, count in edges if a != b})
+        ends = tree.calls[["caller_service", "callee_service"]]
+        edges = numbered(ends["caller_service"], ends["callee_service"])
+        counts = np.bincount(edges, tree.scope.inside(tree.calls["t"].to_numpy()))
+        named = zip(ends.iloc[first_rows(edges)].itertuples(index=False), counts, strict=True)
+        return cls({(str(a), str(b)): int(count) for (a, b), count in named if a != b})
 
     def callees(self, service: str) -> list[str]:
         return [callee for caller, callee in self.calls if caller == service]

@@ -8,7 +8,8 @@ import pandas as pd
 
 from tools.evidence.detection.binning import binned, count_table, usual_by
 from tools.evidence.detection.episodes import persistence
-from tools.evidence.detection.levels import level_episodes
+from tools.evidence.detection.groups import medians_by
+from tools.evidence.detection.levels import level_episodes, middle
 from tools.evidence.detection.shares import share_episode
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
@@ -30,16 +31,14 @@ def example_call(component: str) -> ToolCall:
 def _self_time(tree: SpanTree) -> Iterator[Observation]:
     """Time spent in the component itself. A span that calls out also holds the network's time."""
     spans = tree.spans
-    calls_peer = spans["peer"].notna() & spans["outbound"]
-    is_call = spans["calls_out"] | calls_peer | spans["key"].isin(tree.usual_callees.index)
-    columns = ["t", "component", "service", "key", "operation", "own_ms"]
-    local = spans.loc[spans["whole"] & ~is_call, columns]
-    operations = dict(local.groupby("key")["operation"].first())
-    rows = local[["t", "component", "service"]].assign(group=local["key"], value=local["own_ms"])
+    local = spans["whole"] & ~(spans["calls_out"] | tree.is_call)
+    rows = spans.loc[local, ["t", "component", "service", "key", "own_ms"]]
+    rows = rows.rename(columns={"key": "group", "own_ms": "value"})
     for signal in binned(rows, tree.scope, "median"):
-        floor = max(JITTER_MS, float(np.median(signal.values)) / 10)
+        floor = max(JITTER_MS, middle(signal.values) / 10)
         for episode in level_episodes(signal.times, signal.values, tree.scope, floor):
-            name = f"self time of {shortened(operations[signal.group], 60) or 'its spans'}"
+            operation = tree.names["operation"][signal.group]
+            name = f"self time of {shortened(operation, 60) or 'its spans'}"
             call = example_call(signal.component)
             yield Observation(signal.component, "traces", "processing", name, episode, call, "ms")
 
@@ -48,10 +47,10 @@ def _response_time(tree: SpanTree) -> Iterator[Observation]:
     """The symptom. Self time and gaps say whose fault it is, so it carries little blame."""
     entries = tree.entries
     usual = usual_by(entries, "duration_ms", ["key"], tree.scope)
-    typical = pd.Series(usual, entries.index).groupby(entries["component"], observed=True).median()
+    typical = medians_by(entries.assign(usual=usual), "usual", ["component"])
     rows = entries[["t", "component", "service"]].assign(value=entries["duration_ms"] - usual)
     for signal in binned(rows, tree.scope, "median"):
-        level = float(typical[signal.component])
+        level = typical[(signal.component,)]
         floor = max(JITTER_MS, level / 10)
         for episode in level_episodes(signal.times, signal.values + level, tree.scope, floor):
             call = example_call(signal.component)
@@ -69,10 +68,10 @@ def _errors(tree: SpanTree) -> Iterator[Observation]:
     failed_child = np.zeros(len(spans), bool)
     failed_child[tree.parents[spans["error"] & (tree.parents >= 0)]] = True
     origin = spans["error"] & ~failed_child
-    named = spans["key"].isin(tree.usual_callees.index)
-    is_call = named | (spans["peer"].notna() & spans["outbound"])
-    by_key = tree.usual_callees.astype(spans["peer"].dtype).reindex(spans["key"])
-    callee = spans["peer"].mask(named, by_key.set_axis(spans.index))
+    is_call, peers = tree.is_call, spans["peer"].cat
+    usual = tree.usual_callees.astype(spans["peer"].dtype).reindex(tree.names.index)
+    named = usual.cat.codes.to_numpy()[spans["key"]]
+    callee = pd.Categorical.from_codes(np.where(named < 0, peers.codes, named), peers.categories)
 
     own = spans[["t", "component", "service"]].assign(group=spans["key"])
     entries = tree.entries[["t", "component", "service", "error"]]
@@ -104,12 +103,12 @@ def _throughput(tree: SpanTree) -> Iterator[Observation]:
     baseline = scope.baseline(times)
     if not baseline.any() or counts.shape[1] < 2:
         return
-    for component in map(str, counts.columns):
-        expected = float(counts[component][baseline].median())
-        if expected < BUSY_CALLS_PER_BIN:
+    for component, calls, values in zip(
+        map(str, counts.columns), counts.to_numpy(float).T, shares.to_numpy(float).T, strict=True
+    ):
+        if (expected := middle(calls[baseline])) < BUSY_CALLS_PER_BIN:
             continue
-        values = shares[component].to_numpy(float)
-        floor = float(np.median(values[baseline])) / max(np.sqrt(expected), 10)
+        floor = middle(values[baseline]) / max(np.sqrt(expected), 10)
         call = example_call(component)
         for episode in level_episodes(times, values, scope, floor, (1, -1)):
             name = "share of all requests"

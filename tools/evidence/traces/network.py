@@ -7,6 +7,7 @@ import pandas as pd
 
 from tools.evidence.detection.binning import binned, usual_by
 from tools.evidence.detection.episodes import Episode
+from tools.evidence.detection.groups import medians_by, numbered
 from tools.evidence.detection.levels import level_episodes
 from tools.evidence.detection.scope import Scope
 from tools.evidence.detection.shares import share_episode
@@ -38,12 +39,13 @@ def network_findings(tree: SpanTree) -> list[Observation]:
     for component, group, episode in _episodes(links, tree.scope):
         anchors.setdefault(component, []).append((episode, group))
     stalls = []
-    for name, own in links.groupby("component", observed=True):
+    for name, found in sorted(anchors.items()):
+        own = links[links["component"] == name]
         taken: list[Episode] = []
-        for episode, group in sorted(anchors.get(str(name), []), key=lambda a: -a[0].strength):
+        for episode, group in sorted(found, key=lambda anchor: -anchor[0].strength):
             if not any(episode.overlaps(other) for other in taken):
                 taken.append(episode)
-                stalls.append(_stall(str(name), own, group, episode))
+                stalls.append(_stall(name, own, group, episode))
     for stall in stalls:
         if _explained(stall, stalls):
             stall.observation.own *= 0.3
@@ -52,7 +54,6 @@ def network_findings(tree: SpanTree) -> list[Observation]:
 
 def _links(calls: pd.DataFrame, scope: Scope) -> pd.DataFrame:
     """Each call twice: as the callee's inbound link and as the caller's outbound one."""
-    calls = calls.dropna(subset="gap_ms")
     usual = usual_by(calls, "gap_ms", ["caller_service", "callee_service", "key"], scope)
     calls = calls.assign(usual=usual, excess=calls["gap_ms"] - usual).dropna(subset="excess")
     sides = [
@@ -65,14 +66,14 @@ def _links(calls: pd.DataFrame, scope: Scope) -> pd.DataFrame:
         for near, far in (("callee", "caller"), ("caller", "callee"))
     ]
     links = pd.concat(sides, ignore_index=True)
-    return links.assign(group=links.groupby(["other", "inbound"], observed=True).ngroup())
+    return links.assign(group=numbered(links["other"], links["inbound"]))
 
 
 def _episodes(links: pd.DataFrame, scope: Scope) -> list[tuple[str, int, Episode]]:
-    typical = links.groupby(["component", "group"], observed=True)["usual"].median()
+    typical = medians_by(links, "usual", ["component", "group"])
     found: list[tuple[str, int, Episode]] = []
     for signal in binned(links.assign(value=links["excess"]), scope, "median"):
-        usual = float(typical[signal.component, signal.group])
+        usual = typical[signal.component, signal.group]
         floor = max(JITTER_MS, usual / 4)
         for episode in level_episodes(signal.times, signal.values + usual, scope, floor):
             found.append((signal.component, signal.group, episode))
