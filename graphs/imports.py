@@ -13,13 +13,15 @@ DEFERRED_PACKAGE = "langsmith.types"
 @contextmanager
 def quick_imports() -> Iterator[None]:
     """For a process of our own. Imports make no garbage, yet collecting takes a fifth of them."""
+    collecting = gc.isenabled()
     gc.disable()
     try:
         defer_package(DEFERRED_PACKAGE)
         yield
     finally:
         gc.freeze()
-        gc.enable()
+        if collecting:
+            gc.enable()
 
 
 def defer_package(name: str) -> None:

@@ -6,7 +6,7 @@ GRAPH_MODULES = (
     "graphs.rca.session",
     "graphs.report.precompiled",
     "langchain_core.tracers.context",
-    "nbformat",
+    "langchain_core.tracers.stdout",
 )
 SURVEY_MODULES = ("tools.evidence.survey", "pyarrow.pandas_compat")
 MODEL_MODULES = (

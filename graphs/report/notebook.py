@@ -1,6 +1,7 @@
 """A case as a notebook that repeats its findings' calls, its tool calls and its cells."""
 
 import hashlib
+import json
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -27,8 +28,6 @@ _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 def write_notebook(result: Result, telemetry: Telemetry, path: Path) -> None:
     """It reads the same cached Parquet files as the investigation did."""
-    import nbformat
-
     result = presentable(result)
     files = {table: [p.absolute() for p in paths] for table, paths in telemetry.files.items()}
     has_code = any(step.actor == "executor" and step.code for step in result.steps)
@@ -42,9 +41,13 @@ def write_notebook(result: Result, telemetry: Telemetry, path: Path) -> None:
     ]
     for number, cell in enumerate(cells):
         cell["id"] = hashlib.sha256(f"{number}{cell['source']}".encode()).hexdigest()[:12]
+        cell["source"] = cell["source"].splitlines(keepends=True)
     metadata = {"kernelspec": _KERNEL}
     notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells}
-    write_atomically(path, nbformat.writes(nbformat.from_dict(notebook)) + "\n")  # type: ignore[no-untyped-call]
+    # Tests validate this with nbformat, which is too slow to load for each question.
+    write_atomically(
+        path, json.dumps(notebook, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
+    )
 
 
 def _set_up(result: Result, telemetry: Telemetry) -> str:

@@ -94,6 +94,7 @@ def test_access_logs_give_failures_and_latency(surveyed, line):
         rows.append((at(second), "pay", line.format(status=status, ms=ms, seconds=ms / 1000)))
     found = surveyed(logs=pd.DataFrame(rows, columns=["time", "component", "message"]))
     assert {f.family: f.observed for f in found.findings} == {"errors": 100, "latency": 900}
+    assert {f.family: f.baseline for f in found.findings} == {"errors": 0, "latency": 12}
 
 
 def event(component, minute, kind="deploy"):

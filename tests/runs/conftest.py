@@ -8,7 +8,7 @@ from tests.support.runs import write_dataset
 @pytest.fixture(scope="session")
 def fork_server():
     """One server serves every test, so it imports what any of them needs."""
-    ours = ["tests.support.runs", "graphs.rca.dataset_command", "nbformat"]
+    ours = ["tests.support.runs", "graphs.rca.dataset_command"]
     start_fork_server([*ours, *modules_for(with_model=True)])
 
 

@@ -56,8 +56,16 @@ class IngestJob:
     def is_cached(self) -> bool:
         return self.cached() is not None
 
-    def run(self, report: Fraction | None = None, shared: Connection | None = None) -> FileSummary:
-        """`shared` is a database to work in, since opening one costs more than a small file."""
+    def run(
+        self,
+        report: Fraction | None = None,
+        shared: Connection | None = None,
+        stop: threading.Event | None = None,
+    ) -> FileSummary:
+        """`shared` is a database to work in, since opening one costs more than a small file.
+
+        Setting `stop` stands for Ctrl-C, which reaches only the main thread.
+        """
         if summary := self.cached():
             return summary
         import duckdb
@@ -66,8 +74,9 @@ class IngestJob:
             before = fingerprint(self.path)
         try:
             self.entry.folder.parent.mkdir(parents=True, exist_ok=True)
-            with self.entry.lock:
-                return self.cached() or self._build(before, report, shared)
+            stop = stop or threading.Event()
+            with self.entry.lock.acquire(cancel_check=stop.is_set):
+                return self.cached() or self._build(before, report, shared, stop)
         except duckdb.OutOfMemoryException as error:
             raise OSError(f"cannot ingest {self.path}: out of memory; split the file") from error
         except (OSError, duckdb.IOException) as error:
@@ -79,7 +88,7 @@ class IngestJob:
             ) from error
 
     def _build(
-        self, before: str, report: Fraction | None, shared: Connection | None
+        self, before: str, report: Fraction | None, shared: Connection | None, stop: threading.Event
     ) -> FileSummary:
         # Imported here so that a run on cached files does not pay for the readers.
         from tools.telemetry.readers.reading import Reading
@@ -91,7 +100,7 @@ class IngestJob:
             opened = shared.cursor() if shared else database(scratch)
             with opened as connection, _reporting(connection, report):
                 reading = Reading(
-                    self.path, self.options, connection, scratch, self.ambiguous_names
+                    self.path, self.options, connection, scratch, self.ambiguous_names, stop
                 )
                 summary = convert(reading, folder)
             shutil.rmtree(scratch)

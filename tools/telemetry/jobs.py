@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from functools import partial
 from queue import SimpleQueue
@@ -16,6 +16,8 @@ Ingested = list[tuple[IngestJob, FileSummary]]
 
 SMALL_FILE_BYTES = 1 << 20
 SMALL_FILES_AT_ONCE = 3
+LARGE_SHEETS_AT_ONCE = 2
+SHEET_SUFFIXES = {".csv", ".tsv", ".parquet"}
 # Each ingest uses every core and up to DuckDB's memory limit, so threads take turns.
 _one_ingest_at_a_time = threading.Lock()
 
@@ -29,31 +31,62 @@ def run_jobs(jobs: list[IngestJob], progress: Progress | None) -> Ingested:
     return [(job, summaries[job.path]) for job in jobs]
 
 
+class _Tally:
+    """The summaries so far, and the bytes that they and the files under way stand for."""
+
+    def __init__(self, jobs: list[IngestJob], progress: Progress | None) -> None:
+        self.sizes = {job.path: job.size for job in jobs}
+        self.ingested: Ingested = []
+        self._progress, self._lock = progress, threading.Lock()
+        self._done = dict.fromkeys(self.sizes, 0)
+
+    def report(self, job: IngestJob, fraction: float) -> None:
+        self._advance(job, min(fraction, 0.99))
+
+    def finish(self, job: IngestJob, summary: FileSummary) -> None:
+        self.ingested.append((job, summary))
+        self._advance(job, 1)
+
+    def run(self, job: IngestJob, stop: threading.Event) -> None:
+        self.report(job, 0)
+        self.finish(job, job.run(partial(self.report, job) if self._progress else None, stop=stop))
+
+    def _advance(self, job: IngestJob, fraction: float) -> None:
+        with self._lock:
+            # A file may take several queries, so the figure is kept from going back.
+            self._done[job.path] = max(self._done[job.path], int(self.sizes[job.path] * fraction))
+            if self._progress:
+                self._progress(job.path.name, sum(self._done.values()), sum(self.sizes.values()))
+
+
 def _run_all(jobs: list[IngestJob], progress: Progress | None) -> Ingested:
-    sizes = {job.path: job.size for job in jobs}
-    total, done, shown = sum(sizes.values()), 0, 0
-    ingested: Ingested = []
+    tally = _Tally(jobs, progress)
+    small = [job for job in jobs if tally.sizes[job.path] < SMALL_FILE_BYTES]
+    large = [job for job in jobs if tally.sizes[job.path] >= SMALL_FILE_BYTES]
+    for job, summary in _run_small(small):
+        tally.finish(job, summary)
+    _run_large(sorted(large, key=lambda job: -tally.sizes[job.path]), tally)
+    return tally.ingested
 
-    def report(job: IngestJob, fraction: float) -> None:
-        nonlocal shown
-        # A file may take several queries, so the figure is kept from going back.
-        shown = max(shown, done + int(sizes[job.path] * min(fraction, 0.99)))
-        if progress:
-            progress(job.path.name, shown, total)
 
-    def finish(job: IngestJob, summary: FileSummary) -> None:
-        nonlocal done
-        ingested.append((job, summary))
-        done += sizes[job.path]
-        report(job, 0)
+def _run_large(jobs: list[IngestJob], tally: _Tally) -> None:
+    """One file leaves cores idle while it is sampled and synced, so sheets go two at a time.
 
-    for job, summary in _run_small([job for job in jobs if sizes[job.path] < SMALL_FILE_BYTES]):
-        finish(job, summary)
+    Other formats are parsed in Python, where a second file would only take memory.
+    """
+    sheets = [job for job in jobs if SHEET_SUFFIXES & set(job.path.suffixes)]
+    stop = threading.Event()
+    with ThreadPoolExecutor(LARGE_SHEETS_AT_ONCE) as pool:
+        try:
+            for ended in as_completed([pool.submit(tally.run, job, stop) for job in sheets]):
+                ended.result()
+        except BaseException:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            raise
     for job in jobs:
-        if sizes[job.path] >= SMALL_FILE_BYTES:
-            report(job, 0)
-            finish(job, job.run(partial(report, job) if progress else None))
-    return ingested
+        if job not in sheets:
+            tally.run(job, stop)
 
 
 def _run_small(jobs: list[IngestJob]) -> Iterator[tuple[IngestJob, FileSummary]]:

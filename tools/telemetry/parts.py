@@ -42,7 +42,7 @@ class Parts:
         minutes = times.astype("datetime64[m]").astype(np.int64)
         self._rows += batch.num_rows
         self._extremes += [times.min().item(), times.max().item()]
-        self._minutes.update(np.unique(minutes).tolist())
+        self._minutes.update(pa.array(minutes).unique().to_pylist())
         for column in self._names.keys() & batch.column_names:
             self._names[column].update(batch[column].unique().drop_null().to_pylist())
 

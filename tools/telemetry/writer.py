@@ -47,6 +47,7 @@ def _write(reading: Reading, table: Table, query: str, folder: Path) -> None:
     problems, examples = Counter[str](), dict[str, str]()
     with closing(Parts(folder, table, split=reading.expanded_size >= SPLIT_FROM_BYTES)) as parts:
         for batch in _batches(reading, table, query):
+            reading.heed_stop()
             rows, problem = batch.drop_columns("problem"), batch["problem"]
             if problem.null_count < batch.num_rows:
                 rows = rows.filter(problem.is_null())

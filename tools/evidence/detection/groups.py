@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.typing import SeriesGroupBy
 
 from tools.evidence.detection.scope import Floats
 
@@ -37,7 +38,7 @@ def first_rows(groups: Ints) -> Ints:
 
 def medians(groups: Ints, values: Floats) -> Floats:
     """Each group's median, leaving out NaN."""
-    return _grouped(groups, values).median().to_numpy(float)
+    return np.asarray(_grouped(groups, values).median(), np.float64)
 
 
 def medians_by(rows: pd.DataFrame, column: str, keys: list[str]) -> dict[tuple[Any, ...], float]:
@@ -48,7 +49,7 @@ def medians_by(rows: pd.DataFrame, column: str, keys: list[str]) -> dict[tuple[A
 
 def running_maxima(groups: Ints, values: Floats) -> Floats:
     """For each row, the largest value of its group so far."""
-    return _grouped(groups, values).cummax().to_numpy(float)
+    return np.asarray(_grouped(groups, values).cummax(), np.float64)
 
 
 def minima(groups: Ints, values: Floats) -> Floats:
@@ -61,9 +62,9 @@ def count_of(groups: Ints) -> int:
     return int(groups.max(initial=-1)) + 1
 
 
-def _grouped(groups: Ints, values: Floats) -> Any:
+def _grouped(groups: Ints, values: Floats) -> "SeriesGroupBy[float, Any]":
     keys = pd.Categorical.from_codes(groups, pd.RangeIndex(count_of(groups)), validate=False)
-    return pd.Series(values, copy=False).groupby(keys, observed=False, sort=True)
+    return pd.Series(values, copy=False).groupby(pd.Series(keys), observed=False)
 
 
 def _codes(column: Column) -> NDArray[Any]:

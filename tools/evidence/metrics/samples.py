@@ -1,7 +1,7 @@
 """The samples of many series, averaged into bins and laid end to end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -36,24 +36,32 @@ class Samples:
 def load_samples(
     telemetry: Telemetry, scope: Scope, conditions: str, parameters: Sequence[object]
 ) -> Samples:
-    rows = f"FROM metrics WHERE {scope.where_sql()} AND isfinite(value) {conditions}"
+    def rows(part: Scope) -> str:
+        return f"FROM metrics WHERE {part.where_sql()} AND isfinite(value) {conditions}"
+
     seconds = f"epoch(time) - {scope.start!r}"
-    query = f"SELECT {ID_SQL} AS id, {seconds} AS seconds, value {rows}"
-    if not 0 < scope.rows <= MOST_RAW_ROWS:
-        query = f"SELECT {ID_SQL} AS id, avg({seconds}) AS seconds, avg(value) AS value {rows} "
-        query += f"GROUP BY id, {scope.bin_sql()}"
+    if 0 < scope.rows <= MOST_RAW_ROWS:
+        query = f"SELECT {ID_SQL}, {seconds}, value {rows(scope)}"
+    else:
+        query = f"SELECT {ID_SQL}, avg({seconds}), avg(value) {rows(scope)} "
+        query += f"GROUP BY 1, {scope.bin_sql()}"
     with telemetry.narrowed("metrics", *scope.bounds).connect() as connection:
-        names = connection.execute(
-            f"""
-            SELECT component, kpi, {LABELS_SQL}, coalesce(min(unit), ''), {ID_SQL}
-            {rows} GROUP BY component, kpi, {LABELS_SQL} ORDER BY ALL
-            """,
-            parameters,
-        ).fetchall()
-        ids, times, values = map(
-            np.asarray, connection.execute(query, parameters).fetchnumpy().values()
-        )
-    series = pd.Index(np.array([name[-1] for name in names], np.uint64)).get_indexer(pd.Index(ids))
+        columns = connection.execute(query, parameters).fetchnumpy()
+        ids, times, values = map(np.asarray, columns.values())
+        series, distinct = pd.factorize(ids)
+        # The window alone usually names every series, and is much less to read.
+        for part in (replace(scope, first=scope.start, last=scope.end), scope):
+            names = connection.execute(
+                f"""
+                SELECT component, kpi, {LABELS_SQL}, coalesce(min(unit), ''), {ID_SQL}
+                {rows(part)} GROUP BY component, kpi, {LABELS_SQL} ORDER BY ALL
+                """,
+                parameters,
+            ).fetchall()
+            if len(names) == len(distinct):
+                break
+    by_name = pd.Index(np.array([name[-1] for name in names], np.uint64))
+    series = by_name.get_indexer(pd.Index(distinct))[series]
     cells = numbered(series, np.floor(times / scope.step).astype(np.int64))
     sizes = np.bincount(cells)
     return Samples(

@@ -53,22 +53,22 @@ def trace_anomaly_findings(tree: SpanTree, topology: Topology) -> list[Observati
 
 
 def _sample(tree: SpanTree, selected: Mask) -> pd.DataFrame:
-    """Whole traces that start in the selection, in the store's columns."""
+    """Whole traces that start in the selection, in the store's columns, with numbers as ids."""
     spans = tree.spans
     tops = spans.loc[selected & (tree.parents < 0), ["trace", "request"]].drop_duplicates()
     every = max(1, math.ceil(selected.sum() / MOST_SPANS))
     chosen = np.zeros(len(spans), bool)
     chosen[tops.sort_values("trace")["request"][::every]] = True
-    columns = ["t", "parent", "component", "operation", "duration_ms", "error"]
-    rows = spans.loc[chosen[spans["request"]] & spans["whole"], columns]
+    columns = ["t", "trace", "parent", "component", "operation", "duration_ms", "error"]
+    rows = spans.loc[spans["whole"] & chosen[spans["request"].to_numpy()], columns]
     return rows.assign(
-        trace_id=tree.trace_ids.array.take(rows.index.to_numpy()),
+        trace_id=_as_text(rows["trace"].to_numpy()),
         time=pd.to_datetime(rows["t"], unit="s", utc=True),
         span_id=_as_text(rows.index.to_numpy()),
         parent_id=_as_text(rows["parent"].to_numpy()),
     )
 
 
-def _as_text(rows: Ints) -> ExtensionArray:
-    """Arrow writes numbers ten times as fast as pandas does."""
-    return pd.array(pa.array(rows, mask=rows < 0).cast(pa.string()), dtype="str")
+def _as_text(numbers: Ints) -> ExtensionArray:
+    """A negative number is missing. Arrow writes numbers many times as fast as pandas does."""
+    return pd.array(pa.array(numbers, mask=numbers < 0).cast(pa.string()), dtype="str")

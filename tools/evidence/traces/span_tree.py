@@ -182,7 +182,7 @@ def _children_in_order(spans: pd.DataFrame) -> Ints:
     order = np.argsort(keys)
     rows, keys = rows[order], keys[order]
     same = keys[1:] == keys[:-1]
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if same.any() else []
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     rows[tied] = rows[tied][np.lexsort((ids[rows[tied]], keys[tied]))]
     return rows
 

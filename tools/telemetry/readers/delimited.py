@@ -9,6 +9,7 @@ from itertools import islice
 
 from tools.telemetry.readers import text
 from tools.telemetry.readers.numbers import is_number
+from tools.telemetry.readers.quoted_csv import QuotedCsv
 from tools.telemetry.readers.reading import DirectReadError, Reading
 from tools.telemetry.readers.sheet import (
     MAX_FIELDS,
@@ -26,6 +27,7 @@ DELIMITERS = {",": "CSV", "\t": "TSV", ";": "CSV (semicolons)", "|": "CSV (bars)
 TITLE_LINES = 50
 # Below this size Python reads the file, which forgives more. Above it DuckDB does, which is fast.
 DIRECT_FROM_BYTES = 2 << 20
+ARROW_FROM_BYTES = 64 << 20
 PACKED_FROM_COLUMNS = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), text.MAX_LINE))
@@ -181,12 +183,14 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
         later = (_split(line, dialect.delimiter) for line in text.glimpses(reading))
         regular += [cells for cells in later if len(cells) == width]
     reading.direct = True
-    reading.after_write.append(lambda: _count_rejects(reading, dialect))
-    types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
-    source = f"""read_csv({path_literal(reading.path)}, auto_detect = false, header = false,
-        skip = {dialect.lines_before_rows}, delim = {literal(dialect.delimiter)}, quote = '"',
-        escape = '"', columns = {{{types}}}, compression = '{"gzip" if gzipped else "none"}',
-        hive_partitioning = false, store_rejects = true, buffer_size = {8 << 20})"""
+    quoting = sum('"' in "".join(cells) for cells in regular) > len(regular) / 2
+    if quoting and reading.expanded_size >= ARROW_FROM_BYTES and not reading.irregular:
+        reading.expects_regular = True
+        file_of = (reading.path, dialect.delimiter, dialect.lines_before_rows, width, gzipped)
+        source = reading.register(QuotedCsv(*file_of))
+    else:
+        reading.after_write.append(lambda: _count_rejects(reading, dialect))
+        source = _read_csv_sql(reading, dialect, gzipped)
     # Rows of empty cells and repeats of the header are layout, not data.
     filled = ", ".join(f"c{index}" for index in range(min(width, 3)))
     repeat = " AND ".join(
@@ -200,6 +204,14 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
     return Sheet(
         f"(FROM {source} WHERE coalesce({filled}) IS NOT NULL AND NOT ({repeat}))", columns
     )
+
+
+def _read_csv_sql(reading: Reading, dialect: Dialect, gzipped: bool) -> str:
+    types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(dialect.header)))
+    return f"""read_csv({path_literal(reading.path)}, auto_detect = false, header = false,
+        skip = {dialect.lines_before_rows}, delim = {literal(dialect.delimiter)}, quote = '"',
+        escape = '"', columns = {{{types}}}, compression = '{"gzip" if gzipped else "none"}',
+        hive_partitioning = false, store_rejects = true, buffer_size = {8 << 20})"""
 
 
 def _count_rejects(reading: Reading, dialect: Dialect) -> None:

@@ -23,4 +23,5 @@ def level_sql(text: str) -> str:
         f"WHEN {text} IN {tuple(names.split())} THEN '{level}'"
         for level, names in _SPELLINGS.items()
     )
-    return f"CASE WHEN {text} IS NULL OR {text} = '' THEN NULL {cases} ELSE {text} END"
+    usual = f"WHEN {text} IS NULL OR {text} = 'INFO' THEN {text}"
+    return f"CASE {usual} WHEN {text} = '' THEN NULL {cases} ELSE {text} END"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tools.telemetry.readers.levels import level_sql
-from tools.telemetry.readers.sql import literal, project, table_query, unreadable
+from tools.telemetry.readers.sql import literal, project, table_query, unreadable, with_shortcuts
 
 WORDS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|PANIC|INF|WRN|ERR|DBG"
 SHORT_WORDS = "trace|trce|debug|dbug|info|notice|note|warn|warning|error|fail|fatal|crit|panic"
@@ -47,7 +47,11 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
         message = f"rtrim({message}, ' ' || chr(9) || chr(10) || chr(13))"
     source = project(fields | {"message": f"coalesce({message}, '')"}, source)
 
-    written = _level_in_message() if seen(LEVEL) else "NULL"
+    written = "NULL"
+    if seen(LEVEL):
+        source = project(fields | {"mention": _mention_of_level()}, source)
+        mentions = (match[0] for text in sample if (match := re.search(LEVEL, text[:LEVEL_REACH])))
+        written = with_shortcuts("mention", mentions, _last_word)
     found = {"level": f"upper(coalesce(trim(level, ' .:[]'), {written}))"}
     for group, name in enumerate(("trace", "span"), 1):
         ids = [f"{name}_id"]
@@ -66,10 +70,14 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
     return table_query("logs", fields | final, source, problems)
 
 
-def _level_in_message() -> str:
-    reach = f"CASE WHEN starts_with(message, '{{') THEN message ELSE message[:{LEVEL_REACH}] END"
-    found = f"nullif(regexp_extract({reach}, {literal(LEVEL)}), '')"
-    return f"regexp_extract({found}, '([A-Za-z]+)[^A-Za-z]*$', 1)"
+def _mention_of_level() -> str:
+    whole = f"strlen(message) <= {LEVEL_REACH} OR starts_with(message, '{{')"
+    reach = f"CASE WHEN {whole} THEN message ELSE left(message, {LEVEL_REACH}) END"
+    return f"regexp_extract({reach}, {literal(LEVEL)})"
+
+
+def _last_word(text: str) -> str:
+    return f"regexp_extract({text}, '([A-Za-z]+)[^A-Za-z]*$', 1)"
 
 
 def _finer_time() -> str:

@@ -1,6 +1,7 @@
 """The state of reading one file: where it is, how to read it, and what was learnt."""
 
 import re
+import threading
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -27,7 +28,7 @@ class NotTelemetryError(Exception):
 
 
 class DirectReadError(Exception):
-    """DuckDB's fast CSV reader cannot be trusted with this file."""
+    """A fast CSV reader cannot be trusted with this file."""
 
 
 @dataclass
@@ -37,7 +38,10 @@ class Reading:
     connection: duckdb.DuckDBPyConnection
     scratch: Path
     ambiguous_names: frozenset[str] = frozenset()
+    stop: threading.Event = field(default_factory=threading.Event)
+    irregular: bool = False
     careful: bool = False
+    expects_regular: bool = field(init=False, default=False)
     direct: bool = field(init=False, default=False)
     compressed: bool = field(init=False, default=False)
     level: Level | None = field(init=False, default=None)
@@ -61,7 +65,12 @@ class Reading:
         return name.name
 
     def again_with_care(self) -> "Reading":
-        return replace(self, careful=True)
+        """For the next parser, which is slower and forgives more: Arrow, DuckDB, then Python."""
+        return replace(self, irregular=True, careful=not self.expects_regular)
+
+    def heed_stop(self) -> None:
+        if self.stop.is_set():
+            raise KeyboardInterrupt
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.summary.path}: {cause}")
@@ -92,7 +101,7 @@ class Reading:
         self.identities[identity] = None
         return identity.component
 
-    def register(self, table: pa.Table) -> str:
+    def register(self, table: object) -> str:
         name = f"t_{uuid.uuid4().hex}"
         self.connection.register(name, table)
         return name

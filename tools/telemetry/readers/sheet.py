@@ -74,6 +74,7 @@ def sampled_sheet(reading: Reading, source: str, fields: Mapping[str, str], rows
 
 
 def stage(reading: Reading, table: pa.Table) -> Path:
+    reading.heed_stop()
     path = reading.scratch / f"{uuid.uuid4().hex}.parquet"
     pq.write_table(table, path)
     return path

@@ -17,6 +17,7 @@ from tools.telemetry.readers.sql import (
     project,
     table_query,
     unreadable,
+    with_shortcuts,
 )
 from tools.telemetry.readers.time_columns import holds_times, time_sql
 from tools.telemetry.readers.vocabulary import BOOKKEEPING, time_unit_in
@@ -48,7 +49,7 @@ def span_query(layout: Layout) -> str:
     fields |= {"parent_id": _parent(layout.sql("parent_id")), "peer": layout.any_sql("peer")}
     fields |= {"error": _error(layout)}
     kinds = layout.find("kind")[:1]
-    fields["kind"] = _kind(kinds[0].sql) if kinds else NULL
+    fields["kind"] = with_shortcuts(kinds[0].sql, kinds[0].sample, _kind) if kinds else NULL
     layout.claim("kind", *(column for column in kinds if column.key in ("kind", "spankind")))
     # A call's type is the best name for a span that has no other.
     operation = layout.find("operation")[:1]
@@ -111,16 +112,16 @@ def _failed_status(column: Column) -> str:
 
 
 def _attributes(columns: list[Column]) -> str:
-    kept = {c.name: c.sql for c in columns if not BOOKKEEPING.fullmatch(c.key)}
-    pairs = [
-        f"{literal(_json_key(name))} || to_json({kept[name]})::VARCHAR"
-        for name in sorted(list(kept)[:MAX_ATTRIBUTES])
-    ]
+    kept = {c.name: c for c in columns if not BOOKKEEPING.fullmatch(c.key)}
+    pairs = [_json_pair(kept[name]) for name in sorted(list(kept)[:MAX_ATTRIBUTES])]
     return f"nullif('{{' || concat_ws(',', {', '.join(pairs)}) || '}}', '{{}}')" if pairs else NULL
 
 
-def _json_key(name: str) -> str:
-    return json.dumps(name, ensure_ascii=False) + ":"
+def _json_pair(column: Column) -> str:
+    key = literal(json.dumps(column.name, ensure_ascii=False) + ":")
+    return with_shortcuts(
+        column.sql, column.sample, lambda text: f"{key} || to_json({text})::VARCHAR"
+    )
 
 
 def _duration_fields(layout: Layout) -> tuple[dict[str, str], str | None]:

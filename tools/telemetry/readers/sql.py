@@ -1,7 +1,8 @@
 """Small pieces of SQL that the readers share."""
 
 import glob
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tools.telemetry.schema import COLUMNS, Table
@@ -25,6 +26,16 @@ def first_of(expressions: Sequence[str]) -> str:
 
 def one_of(expression: str, texts: Sequence[str]) -> str:
     return f"{expression} IN ({', '.join(map(literal, texts))})"
+
+
+def with_shortcuts(text: str, sample: Iterable[str | None], sql_of: Callable[[str], str]) -> str:
+    """`sql_of(text)`, worked out once for the sample's usual values, and not again in every row."""
+    counts = Counter(value for value in sample if value and "\0" not in value)
+    usual = [value for value, count in counts.most_common(8) if count >= counts.total() / 50]
+    if len(counts) * 10 > counts.total() or not usual:
+        return sql_of(text)
+    cases = (f"WHEN {text} = {literal(value)} THEN {sql_of(literal(value))}" for value in usual)
+    return f"CASE {' '.join(cases)} ELSE {sql_of(text)} END"
 
 
 def unreadable(what: str, text: str) -> str:

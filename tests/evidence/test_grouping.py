@@ -1,0 +1,85 @@
+"""The fast paths give what the plain ones do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.evidence.shop import WINDOW, fleet, requests, series, steady
+from tests.support.telemetry import telemetry_from
+from tools.evidence.detection import scope as scopes
+from tools.evidence.detection.groups import first_rows, medians, minima, numbered, running_maxima
+from tools.evidence.detection.levels import quantile
+from tools.evidence.detection.scope import choose_scope
+from tools.evidence.metrics import samples
+from tools.evidence.metrics.series import load_series
+
+numbers = st.floats(-1e6, 1e6)
+keys = st.integers(-3, 3) | st.integers(-(10**12), 10**12)
+
+
+@given(st.lists(st.tuples(keys, st.sampled_from("cab"), st.booleans(), keys, numbers), min_size=1))
+def test_groups_agree_with_pandas(records):
+    rows = pd.DataFrame(records, columns=["a", "name", "flag", "b", "value"])
+    rows["kind"] = rows["name"].astype("category")
+    columns = ["a", "kind", "flag", "b", "name"]
+    groups, values = numbered(*(rows[name] for name in columns)), rows["value"].to_numpy()
+    expected = rows.assign(row=rows.index).groupby(columns)
+    assert groups.tolist() == expected.ngroup().tolist()
+    assert first_rows(groups).tolist() == expected["row"].min().tolist()
+    assert medians(groups, values).tolist() == expected["value"].median().tolist()
+    assert minima(groups, values).tolist() == expected["value"].min().tolist()
+    assert running_maxima(groups, values).tolist() == expected["value"].cummax().tolist()
+
+
+@given(st.lists(numbers, min_size=1), st.floats(0, 1))
+def test_a_quantile_is_numpys(values, share):
+    assert quantile(np.array(values), share) == pytest.approx(np.quantile(values, share), abs=1e-6)
+
+
+def test_series_are_the_same_whether_numpy_or_duckdb_bins_them(tmp_path, monkeypatch):
+    often = series("api", "queue", steady(5), step=7)
+    ended = series("old", "queue", lambda seconds: np.where(seconds < 600, 1, np.nan))
+    telemetry = telemetry_from(tmp_path, metrics=pd.concat([fleet(), often, ended]))
+    scope = choose_scope(telemetry, "metrics", WINDOW)
+    in_numpy = load_series(telemetry, scope)
+    monkeypatch.setattr(samples, "MOST_RAW_ROWS", 0)
+    assert [one.component for one in in_numpy] == ["api", "api", "edge", "old", "pay", "stock"]
+    for ours, theirs in zip(in_numpy, load_series(telemetry, scope), strict=True):
+        assert (ours.component, ours.kpi) == (theirs.component, theirs.kpi)
+        assert np.allclose(ours.times, theirs.times, rtol=0, atol=1e-3)
+        assert np.allclose(ours.values, theirs.values)
+
+
+@pytest.mark.parametrize("most_rows", [10, 100, 10**6])
+def test_counting_nearby_rows_first_chooses_the_same_baseline(tmp_path, monkeypatch, most_rows):
+    telemetry = telemetry_from(tmp_path, metrics=fleet())
+    window = WINDOW.model_copy(update={"end": WINDOW.start + WINDOW.length / 2})
+    monkeypatch.setitem(scopes.BASELINE_BUDGETS, "metrics", (360, most_rows))
+    monkeypatch.setattr(scopes, "REACHES", (2, 12, None))
+    stepwise = choose_scope(telemetry, "metrics", window)
+    monkeypatch.setattr(scopes, "REACHES", (None,))
+    assert stepwise == choose_scope(telemetry, "metrics", window)
+
+
+def test_the_order_of_rows_changes_nothing(surveyed):
+    spans, logs = requests(returning="api")
+    # Clocks that count milliseconds make siblings start together, and collectors repeat spans.
+    spans["time"] = spans["time"].dt.floor("10ms")
+    spans = pd.concat([spans, spans[::7].assign(duration_ms=9000.0)])
+    shuffled = [rows.sample(frac=1, random_state=1) for rows in (spans, logs)]
+    found = surveyed(spans=spans, logs=logs)
+    assert found.causes[0].component == "api"
+    assert found == surveyed(spans=shuffled[0], logs=shuffled[1])
+
+
+def test_a_baseline_apart_from_the_window_leaves_out_what_lies_between(tmp_path):
+    telemetry = telemetry_from(tmp_path, metrics=fleet(names=["api"]))
+    scope = choose_scope(telemetry, "metrics", WINDOW)
+    scope = replace(scope, first=scope.start - 1200, last=scope.start - 900)
+    [one] = load_series(telemetry, scope)
+    assert ((one.times - scope.start) / 60).tolist() == [*range(-20, -15), *range(10)]
+    assert scope.baseline_of(one.times, one.values).tolist() == one.values[:5].tolist()

@@ -1,0 +1,74 @@
+"""What makes a lone question quick, and that it changes no answer."""
+
+import gc
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+from graphs.imports import defer_package, quick_imports
+from graphs.rca import head_start
+from graphs.rca.command import main
+from graphs.rca.preload import modules_for
+from tests.support.runs import result_of
+
+
+def run(dataset, out, *rows):
+    return main(["--dataset", str(dataset), "--model", "none", "--out", str(out), *rows])
+
+
+def test_a_lone_question_gets_the_answer_that_it_gets_among_others(dataset, tmp_path):
+    assert run(dataset, tmp_path / "all") == 0
+    assert run(dataset, tmp_path / "one", "--start_idx", "1", "--end_idx", "1") == 0
+    among, alone = (result_of(tmp_path / name, 1) for name in ("all", "one"))
+    assert alone["root_causes"]
+    assert alone | {"usage": None} == among | {"usage": None}
+
+
+def test_the_case_is_charged_for_a_survey_that_ran_out_of_time(dataset, out, monkeypatch):
+    late = head_start.HeadStart(None, 700.0)
+    monkeypatch.setattr("graphs.rca.dataset_command.survey_ahead", lambda *_: late)
+    run(dataset, out, "--end_idx", "0")
+    result = result_of(out, 0)
+    assert (result["status"], result["stopped_by"]) == ("incomplete", "seconds")
+    assert result["usage"]["seconds"] >= 700
+
+
+def test_a_head_start_that_fails_leaves_the_survey_to_the_case(dataset, out, monkeypatch):
+    monkeypatch.setattr("tools.evidence.survey.survey", lambda *_, **__: 1 / 0)
+    assert run(dataset, out, "--end_idx", "0") == 0
+    assert result_of(out, 0)["status"] == "answered"
+
+
+@pytest.mark.parametrize(
+    ("one_case", "unwanted"), [(True, {"scipy", "numpy", "duckdb"}), (False, {"scipy", "torch"})]
+)
+def test_workers_import_no_library_that_they_do_not_need(one_case, unwanted):
+    modules = ", ".join(modules_for(with_model=False, one_case=one_case))
+    script = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert "langgraph" in loaded.split()
+    assert not unwanted & set(loaded.split())
+
+
+def test_a_deferred_package_works_as_usual_once_it_is_used(tmp_path, monkeypatch):
+    package = tmp_path / "deferred_sample"
+    package.mkdir()
+    (package / "__init__.py").write_text("from .heavy import WEIGHT")
+    (package / "heavy.py").write_text("WEIGHT = 9")
+    (package / "light.py").write_text("WEIGHT = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    defer_package("deferred_sample")
+    assert importlib.import_module("deferred_sample.light").WEIGHT == 1
+    assert "deferred_sample.heavy" not in sys.modules
+    from deferred_sample import WEIGHT
+
+    assert WEIGHT == 9
+    assert not hasattr(sys.modules["deferred_sample"], "missing")
+
+
+def test_collection_resumes_after_an_import_fails():
+    with pytest.raises(ImportError), quick_imports():
+        importlib.import_module("no_such_module")
+    assert gc.isenabled()

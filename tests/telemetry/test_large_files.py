@@ -1,0 +1,148 @@
+"""What only large files go through: Arrow's parser, shortcuts, slots and two files at a time."""
+
+import csv
+import gzip
+import io
+import threading
+from dataclasses import replace
+
+import pytest
+
+from tests.telemetry.reading import EPOCH, load, rows, write
+from tools.errors import InputError
+from tools.telemetry import jobs, writer
+from tools.telemetry.cache import cache_folder, list_entries
+from tools.telemetry.readers import delimited, quoted_csv
+from tools.telemetry.readers.reading import Reading
+from tools.telemetry.store import open_files
+
+HEADER = ["time", "service", "message"]
+LINES = [[EPOCH + n, "web", f'"GET /café/{n} HTTP/2" 200, "curl"'] for n in range(3000)]
+LAST = f'{EPOCH},web,"the ""end"""\n'.encode()
+
+
+@pytest.fixture(autouse=True)
+def every_file_is_large(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIRSTFAULT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(delimited, "DIRECT_FROM_BYTES", 0)
+    monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", 0)
+    monkeypatch.setattr(quoted_csv, "BLOCK_BYTES", 16 << 10)
+    monkeypatch.setattr(writer, "SPLIT_FROM_BYTES", 0)
+    monkeypatch.setattr(jobs, "SMALL_FILE_BYTES", 0)
+
+
+@pytest.fixture
+def parsers(monkeypatch):
+    """The parser that finished each file."""
+    used, finish = [], Reading.finish
+
+    def noted(reading):
+        used.append(
+            "arrow" if reading.expects_regular else "duckdb" if reading.direct else "python"
+        )
+        return finish(reading)
+
+    monkeypatch.setattr(Reading, "finish", noted)
+    return used
+
+
+def sheet(records, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(records)
+    return text.getvalue().encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", sheet([HEADER, *LINES])),
+        ("a.csv", b"\xef\xbb\xbf" + sheet([HEADER, *LINES], lineterminator="\r\n")),
+        ("a.csv", b"Exported logs\n\n" + sheet([HEADER, *LINES, [], ["", "", ""], HEADER])),
+        ("a.csv", sheet([HEADER, *LINES], delimiter=";").rstrip()),
+        ("a.csv.gz", gzip.compress(sheet([HEADER, *LINES]))),
+    ],
+    ids=["plain", "windows", "title", "semicolons", "gzip"],
+)
+def test_arrow_reads_a_regular_file_full_of_quotes(parsers, name, content):
+    telemetry = load(name, content)
+    assert rows(telemetry, "logs", "at message") == [(t - EPOCH, text) for t, _, text in LINES]
+    assert (parsers, telemetry.warnings) == (["arrow"], ())
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        b'%d,web,"two\nlines"\n' % EPOCH,
+        b'%d,web,"never closed\n%d,web,swallowed\n' % (EPOCH, EPOCH),
+        b"%d,web\n" % EPOCH,
+        b"%d,web,one,too many\n" % EPOCH,
+        b"%d,web,caf\xe9\n" % EPOCH,
+    ],
+    ids=["two lines", "stray quote", "short", "long", "latin-1"],
+)
+def test_a_late_flaw_is_handled_as_without_arrow(parsers, monkeypatch, flaw):
+    content = sheet([HEADER, *LINES]) + flaw + LAST
+    with_arrow = load("a/logs.csv", content)
+    monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", 10**9)
+    without = load("b/logs.csv", content)
+    assert parsers[0] == parsers[1] != "arrow"
+    assert rows(with_arrow, "logs") == rows(without, "logs")
+    assert ('the "end"',) in rows(with_arrow, "logs", "message")
+    assert [text.replace("/a/", "/b/") for text in with_arrow.warnings] == list(without.warnings)
+
+
+def test_rare_values_are_read_like_the_usual_ones():
+    usual = [("Server", "it's"), ("client", 'a "b"')] * 600
+    records = [*usual, ("SPAN_KIND_PRODUCER", "rare"), ("", "")]
+    spans = [[EPOCH + n, "t", n + 1, "web", 5, *record] for n, record in enumerate(records)]
+    header = ["time", "trace_id", "span_id", "service", "duration_ms", "kind", "zone"]
+    read = rows(load("spans.csv", sheet([header, *spans])), "spans", "at kind attributes")
+    assert [row[1:] for row in read[-4:]] == [
+        ("server", '{"zone":"it\'s"}'),
+        ("client", '{"zone":"a \\"b\\""}'),
+        ("producer", '{"zone":"rare"}'),
+        (None, None),
+    ]
+    messages = ["level=info ok"] * 1200 + ["[warn] rare", "nothing said"]
+    lines = [[EPOCH + n, "web", text] for n, text in enumerate(messages)]
+    read = rows(load("logs.csv", sheet([HEADER, *lines])), "logs", "at level")
+    assert [level for _, level in read[-3:]] == ["INFO", "WARN", None]
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 1), (1799, 1801), (-9, -1), (86_400, 90_000)])
+def test_narrowing_drops_files_and_never_a_row_of_the_period(start, end):
+    lines = [[EPOCH + second, "web", "ok"] for second in range(0, 30 * 3600, 60)]
+    telemetry = load("logs.csv", sheet([HEADER, *lines]))
+    narrow = telemetry.narrowed("logs", EPOCH + start, EPOCH + end)
+    assert len(narrow.files["logs"]) < len(telemetry.files["logs"]) / 3
+    wanted = {(t,) for (t,) in rows(telemetry, "logs", "at") if start <= t <= end}
+    assert wanted <= set(rows(narrow, "logs", "at"))
+    unindexed = replace(telemetry, minutes={}).narrowed("logs", EPOCH + start, EPOCH + end)
+    assert unindexed.files["logs"] == telemetry.files["logs"]
+
+
+def test_progress_over_several_files_only_grows_and_ends_whole():
+    paths = [write(f"{n}.csv", sheet([HEADER, *LINES[: 500 * n]])) for n in (1, 2, 3)]
+    seen = []
+    telemetry = open_files(paths).load(progress=lambda _, done, total: seen.append((done, total)))
+    assert len(rows(telemetry, "logs")) == 3000
+    assert seen == sorted(seen)
+    assert seen[-1] == (sum(path.stat().st_size for path in paths),) * 2
+
+
+def test_one_files_failure_stops_the_other_and_leaves_nothing(monkeypatch):
+    paths = [write(f"{name}.csv", sheet([HEADER, *LINES])) for name in ("good", "bad")]
+    read_file, under_way = writer.read_file, threading.Event()
+
+    def read(reading):
+        if reading.path.stem == "bad":
+            assert under_way.wait(60)
+            raise reading.error("broken")
+        under_way.set()
+        assert reading.stop.wait(60)
+        return read_file(reading)
+
+    monkeypatch.setattr(writer, "read_file", read)
+    with pytest.raises(InputError, match=r"bad\.csv: broken"):
+        open_files(paths).load()
+    assert list_entries(cache_folder()) == []
