@@ -146,3 +146,16 @@ def test_model_files_that_cannot_be_used(trained, tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="not a Firstfault model file"):
             load_detector(path)
+
+
+def test_a_new_shape_among_the_validation_normals_hides_no_missing_call():
+    random = np.random.default_rng(0)
+    odd = checkout(random, skip_stock=True)
+    detector = create_detector("GTrace").fit(
+        traces(*(checkout(random) for _ in range(200))),
+        validation=traces(*(checkout(random) for _ in range(40)), odd, odd),
+    )
+    scores = detector.score(traces(checkout(), odd), "structure")
+    assert scores.anomalous.tolist() == [False, True]
+    assert scores.traces[1] < 1.001  # It ranks below any trace over the threshold for all normals.
+    assert not detector.score(traces(odd), "latency").structural.any()

@@ -13,7 +13,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tools.detectors.arrays import Array
 from tools.detectors.model_file import read_archive, write_archive
-from tools.detectors.scores import ANOMALY_TYPES, AnomalyType, Measures, Scores, calibrate, combine
+from tools.detectors.scores import (
+    ANOMALY_TYPES,
+    KNOWN_SHAPES,
+    AnomalyType,
+    Measures,
+    Scores,
+    calibrate,
+    combine,
+)
 from tools.detectors.traces import TraceSet
 from tools.errors import InputError
 
@@ -111,7 +119,7 @@ class Detector(ABC, Generic[S]):
         self.learn(
             Training(traces, validation, anomalies, random, progress, began + budget_seconds)
         )
-        self._calibrate(validation)
+        self._calibrate(traces, validation)
         self.train_seconds = time.monotonic() - began
         return self
 
@@ -153,7 +161,7 @@ class Detector(ABC, Generic[S]):
             raise InputError(f"{path}: the model is damaged ({cause}). Train it again") from error
         return detector
 
-    def _calibrate(self, validation: TraceSet) -> None:
+    def _calibrate(self, traces: TraceSet, validation: TraceSet) -> None:
         measures = self._checked_measure(validation)
         # Traces with unseen structure are flagged anyway, and would only push the threshold up.
         familiar = np.ones(len(validation), dtype=bool)
@@ -164,6 +172,12 @@ class Detector(ABC, Generic[S]):
             kind: calibrate(raw[familiar] if familiar.mean() >= 0.5 else raw, rate)
             for kind, raw in measures.traces.items()
         }
+        if "structure" in measures.traces:
+            known = familiar & np.isin(validation.merged.shape_key, traces.merged.shape_key)
+            if known.mean() >= 0.5:
+                self.calibration[KNOWN_SHAPES] = calibrate(
+                    measures.traces["structure"][known], rate
+                )
         if len(validation) * rate < 1:
             self.notes.append(
                 f"The threshold rests on only {len(validation)} validation traces, so expect "

@@ -16,6 +16,9 @@ ANOMALY_TYPES: tuple[AnomalyType, ...] = ("total", "latency", "structure")
 ROUNDING = 1e-4
 # Unseen structure is flagged, but ranks below any measured excess: healthy systems show some.
 UNSEEN_SCORE = 1 + ROUNDING
+# The calibration of the structure score on only those normals whose shape training showed. A few
+# of a new shape would else set the threshold, and hide the missing calls that it is there to find.
+KNOWN_SHAPES = "known_shapes"
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,9 @@ def combine(
         first_unseen = best_rows(traces.tree, len(traces), measures.unseen, [-traces.depth])
         structure = np.where(first_unseen >= 0, np.maximum(structure, UNSEEN_SCORE), structure)
         blamed = np.where(first_unseen >= 0, first_unseen, blamed)
+    if anomaly_type != "latency" and KNOWN_SHAPES in calibration:
+        unfamiliar = measures.traces["structure"] > calibration[KNOWN_SHAPES][1]
+        structure = np.where(unfamiliar, np.maximum(structure, UNSEEN_SCORE), structure)
     structural = structure > timing
     best = np.maximum(timing, structure)
     return Scores(

@@ -115,11 +115,11 @@ class GTrace(NeuralDetector[GTraceSettings, GTraceNetwork]):
         trees = traces.merged
         structure, worst_slot, subtree, predictions = self.predict(trees)
         observed = self._standard(trees)
-        density = np.full(len(observed), -np.inf)
-        for mean, deviation, log_weight in predictions.transpose(2, 1, 0):
-            standard = (observed - mean[subtree]) / deviation[subtree]
-            height = (log_weight - np.log(deviation))[subtree]
-            density = np.logaddexp(density, height - standard**2 / 2)
+        means, deviations, log_weights = np.ascontiguousarray(predictions.transpose(1, 2, 0))
+        terms = (observed - means.take(subtree, 1)) / deviations.take(subtree, 1)
+        terms = (log_weights - np.log(deviations)).take(subtree, 1) - terms**2 / 2
+        highest = terms.max(0)
+        density = highest + np.log(np.exp(terms - highest).sum(0))
         spans = (LOG_ROOT_TWO_PI - density)[trees.node_of_span]
         overflow = trees.position >= self.learned["largest_tree"]
         in_worst_slot = (trees.position == worst_slot[trees.tree])[trees.node_of_span]
@@ -158,9 +158,9 @@ class GTrace(NeuralDetector[GTraceSettings, GTraceNetwork]):
         shapes, subtrees = self._shapes(trees)
         structure, latency = self.network(shapes)
         latent, log_weight = _weighted_draws(structure, self.network.structure_noise)
-        errors = torch.stack([torch.add(*self.network.slot_errors(z, shapes)) for z in latent])
         examined = torch.arange(self.network.slots) < shapes.trees.sizes + SPARE_SLOTS
-        worst, slot = (errors * examined).max(-1)
+        errors = [torch.add(*self.network.slot_errors(z, shapes, examined)) for z in latent]
+        worst, slot = torch.stack(errors).max(-1)
         score = -(log_weight - worst).logsumexp(0)
         slot = slot.gather(0, log_weight.argmax(0, keepdim=True))[0]
         structures = zip(score.tolist(), slot.tolist(), strict=True)

@@ -71,19 +71,28 @@ class GTraceNetwork(nn.Module):
         pooled = shapes.trees.total(self.to_pool(state.relu()).index_select(0, shapes.subtree))
         return _bounded(self.structure_posterior(pooled)), _bounded(self.latency_posterior(state))
 
-    def slot_errors(self, latent: Tensor, shapes: Shapes) -> tuple[Tensor, Tensor]:
-        """Cross-entropy of each slot's operation, and of each real slot's status."""
-        first, second = self.to_slots(latent).view(len(latent) * self.slots, -1).chunk(2, -1)
-        operation = functional.cross_entropy(
-            self.operation_head(first), shapes.slot_operation.flatten(), reduction="none"
+    def slot_errors(
+        self, latent: Tensor, shapes: Shapes, examined: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Cross-entropy of each slot's operation, and of each real slot's status.
+
+        It is 0 outside the slots that are `examined`, which by default are all.
+        """
+        rows = slice(None) if examined is None else examined.flatten().nonzero()[:, 0]
+        slots = self.to_slots(latent).view(len(latent) * self.slots, -1)
+        first, second = slots[rows].chunk(2, -1)
+
+        def errors(logits: Tensor, targets: Tensor) -> Tensor:
+            found = logits.new_zeros(len(slots))
+            found[rows] = functional.cross_entropy(
+                logits, targets.flatten()[rows], reduction="none", ignore_index=-1
+            )
+            return found.view(len(latent), -1)
+
+        return (
+            errors(self.operation_head(first), shapes.slot_operation),
+            errors(self.status_head(second), shapes.slot_status),
         )
-        status = functional.cross_entropy(
-            self.status_head(second),
-            shapes.slot_status.flatten(),
-            reduction="none",
-            ignore_index=-1,
-        )
-        return operation.view(-1, self.slots), status.view(-1, self.slots)
 
     def latency(self, latent: Tensor, shapes: Shapes) -> tuple[Tensor, Tensor]:
         """Mean and variance for each draw and subtree."""
