@@ -1,4 +1,4 @@
-"""`firstfault cache`: list or prune ingested telemetry."""
+"""`firstfault cache`: list or prune ingested telemetry and trained models."""
 
 import argparse
 import json
@@ -15,7 +15,8 @@ from tools.errors import InputError
 if TYPE_CHECKING:
     from tools.telemetry.cache import Listing
 
-DESCRIPTION = """List or prune ingested telemetry. Your own files are never touched.
+DESCRIPTION = """List or prune ingested telemetry, and the detector models that the tools train.
+Your own files are never touched.
 
   list    every entry, with its size, its state and when it was last used (the default)
   prune   remove entries that are unfinished, of another version, or whose source has
@@ -56,13 +57,11 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _prune(entries: "list[Listing]", days: float | None) -> "list[Listing]":
-    from tools.telemetry.cache import Entry
-
     removed = []
     for entry in entries:
         unused = (datetime.now(UTC) - entry.last_used).total_seconds() / 86_400
         if entry.state != "current" or (days is not None and max(unused, 0) >= days):
-            if Entry(entry.folder).remove():
+            if entry.remove():
                 removed.append(entry)
             else:
                 messages.print(f"Kept {entry.folder.name}: another process is writing it")
@@ -77,7 +76,10 @@ def _table(entries: "list[Listing]") -> Table:
     for heading in ("Rows", "Size", "State", "Last used (UTC)"):
         table.add_column(heading, justify="right", no_wrap=True)
     for entry in entries:
-        source = printable(entry.source or entry.folder.name)
+        is_model = entry.kind == "model"
+        source = "a detector's model" if is_model else printable(entry.source or entry.folder.name)
         used = f"{entry.last_used:%Y-%m-%d %H:%M}"
-        table.add_row(source, f"{entry.rows:,}", decimal(entry.bytes), entry.state, used)
+        table.add_row(
+            source, "" if is_model else f"{entry.rows:,}", decimal(entry.bytes), entry.state, used
+        )
     return table

@@ -134,3 +134,12 @@ def test_prune_removes_what_is_stale_and_then_what_it_is_told_to(cache, capsys):
     assert run("prune", "--all") == ["current"]
     assert paths[0].exists()
     assert main(["list", "--all"]) == 2
+
+
+def test_the_tools_models_are_listed_and_pruned_too(cache, capsys):
+    model = write(cache / "detectors" / "abc.npz", b"12345")
+    assert main(["prune"]) == main(["prune", "--older-than", "1"]) == main(["list"]) == 0
+    assert "a detector's model" in capsys.readouterr().out
+    assert [(entry.kind, entry.bytes) for entry in list_entries(cache)] == [("model", 5)]
+    assert main(["prune", "--all"]) == 0
+    assert not model.exists()

@@ -1,5 +1,6 @@
 """Trained models in the user's cache folder, keyed by all that went into them."""
 
+import os
 from contextlib import suppress
 from hashlib import blake2b
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from tools.detectors.baseline import FALSE_ALARM_RATE, Baseline
 from tools.detectors.contract import Detector
 from tools.detectors.registry import create_detector
 from tools.errors import InputError
-from tools.telemetry.cache import cache_folder
+from tools.telemetry.cache import MODELS, cache_folder
 
 KEPT_MODELS = 32
 
@@ -20,7 +21,7 @@ KEPT_MODELS = 32
 def trained(name: str, baseline: Baseline, budget_seconds: float) -> Detector[Any]:
     """Threads and processes that want the same model wait for the first to train it."""
     detector = create_detector(name, false_alarm_rate=FALSE_ALARM_RATE)
-    folder = cache_folder() / "detectors"
+    folder = cache_folder() / MODELS
     folder.mkdir(parents=True, exist_ok=True)
     key = _key(name, detector, baseline, budget_seconds)
     path = folder / f"{key}.npz"
@@ -28,6 +29,8 @@ def trained(name: str, baseline: Baseline, budget_seconds: float) -> Detector[An
     with FileLock(folder / f"{key[:2]}.lock"):
         problem = None
         if path.exists():
+            with suppress(OSError):  # The date only orders pruning.
+                os.utime(path)
             try:
                 return detector.load(path)
             except InputError as error:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -18,6 +19,7 @@ from tools.telemetry.summary import FileSummary
 # so versions that share a cache never read each other's entries.
 VERSION = 7
 MANIFEST = "manifest.json"
+MODELS = "detectors"  # The folder of the detector models that the tools train.
 
 
 def cache_folder() -> Path:
@@ -96,12 +98,22 @@ class Entry:
 
 
 class Listing(BaseModel):
+    """For a detector's model, `folder` is its file."""
+
     folder: Path
     source: str | None
     state: str
     rows: int
     bytes: int
     last_used: datetime
+    kind: Literal["telemetry", "model"] = "telemetry"
+
+    def remove(self) -> bool:
+        """False if another process is writing the entry."""
+        if self.kind == "telemetry":
+            return Entry(self.folder).remove()
+        self.folder.unlink(missing_ok=True)
+        return True
 
 
 def list_entries(cache: Path) -> list[Listing]:
@@ -110,6 +122,9 @@ def list_entries(cache: Path) -> list[Listing]:
     for folder in (cache / "telemetry").glob("v[0-9]*-*/"):
         with suppress(FileNotFoundError):  # Another process has just finished or removed it.
             listings.append(_listing(Entry(folder)))
+    for file in (cache / MODELS).glob("*.npz"):
+        with suppress(FileNotFoundError):
+            listings.append(_model_listing(file))
     return sorted(listings, key=lambda listing: listing.last_used, reverse=True)
 
 
@@ -122,6 +137,19 @@ def _listing(entry: Entry) -> Listing:
         rows=sum(table.rows for table in manifest.summary.tables.values()) if manifest else 0,
         bytes=sum(path.stat().st_size for path in entry.folder.rglob("*") if path.is_file()),
         last_used=datetime.fromtimestamp(entry.folder.stat().st_mtime, UTC),
+    )
+
+
+def _model_listing(file: Path) -> Listing:
+    status = file.stat()
+    return Listing(
+        folder=file,
+        source=None,
+        state="current",
+        rows=0,
+        bytes=status.st_size,
+        last_used=datetime.fromtimestamp(status.st_mtime, UTC),
+        kind="model",
     )
 
 
