@@ -20,6 +20,7 @@ T = TypeVar("T")
 CONNECT_SECONDS = 15
 WORKER_SECONDS = 60
 POLL_SECONDS = 0.2
+SCHEDULER_LOST = "lost the Dask scheduler; run the same command again to resume"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,12 @@ class ClusterBackend:
     def run(self, call: Callable[[], T], seconds: float, stop: threading.Event) -> T:
         """Dask itself repeats a call whose worker died."""
         ended = threading.Event()
-        future = self.client.submit(_supervise, _Sealed(call), seconds, self.preload, pure=False)
+        try:
+            future = self.client.submit(
+                _supervise, _Sealed(call), seconds, self.preload, pure=False
+            )
+        except distributed.client.ClosedClientError:
+            raise ConnectionError(SCHEDULER_LOST) from None
         future.add_done_callback(lambda _: ended.set())
         try:
             while not (ended.wait(POLL_SECONDS) or future.done()):
@@ -42,9 +48,7 @@ class ClusterBackend:
         except distributed.KilledWorker:
             raise ProcessLost("every Dask worker that took it died") from None
         except CancelledError:
-            raise ConnectionError(
-                "lost the Dask scheduler; run the same command again to resume"
-            ) from None
+            raise ConnectionError(SCHEDULER_LOST) from None
         finally:
             future.release()
         return answer

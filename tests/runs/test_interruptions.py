@@ -8,6 +8,7 @@ import distributed
 import psutil
 import pytest
 
+from graphs.batch.cluster import ClusterBackend
 from graphs.rca.command import main
 from tests.support.decisions import agree_with_survey, code, delegate, use_tool
 from tests.support.model_server import Hang, ModelServer
@@ -144,3 +145,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(dataset, out, unb
     assert_same_answers(out, unbroken)
     assert (out / "cases/1/notebook.ipynb").exists()
     assert (out / "cases/1/report.html").exists()
+
+
+def test_a_scheduler_lost_between_two_cases_is_named():
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, scheduler_kwargs=quiet, **loopback) as cluster:
+        client = distributed.Client(cluster, set_as_default=False)
+        client.close()
+        with pytest.raises(ConnectionError, match="lost the Dask scheduler"):
+            ClusterBackend(client, 1, ()).run(int, 1, threading.Event())
