@@ -1,6 +1,7 @@
 """What every command shares: its parser, its consoles and its exit status."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Sequence
 
@@ -30,6 +31,9 @@ def run_command(
     argv: Sequence[str] | None,
 ) -> int:
     """Run `action`. Bad input exits 2 and a failing system exits 1, each with one line."""
+    # Finished work must not end in an error because the output's encoding lacks a character.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = parser.parse_args(argv)
     try:
         return action(arguments)

@@ -1,5 +1,6 @@
 """The package as a whole: its public names, its data files, its settings and its manual."""
 
+import os
 import re
 import subprocess
 import sys
@@ -66,3 +67,14 @@ def test_links_in_the_manual_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
+
+
+def test_output_that_the_locale_cannot_encode_is_escaped(tmp_path):
+    (tmp_path / "m.csv").write_text("time,service,cpu\n2024-03-14 12:00,caf\u00e9,1\n", "utf-8")
+    shown = subprocess.run(
+        [sys.executable, "-m", "firstfault", "inspect", tmp_path / "m.csv"],
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+    )
+    assert shown.returncode == 0
+    assert rb"caf\xe9" in shown.stdout
