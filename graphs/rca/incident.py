@@ -15,6 +15,7 @@ from graphs.batch.folder import MANIFEST_FILE, exclusive
 from graphs.batch.results import itbench_causes, with_warnings, write_result
 from graphs.rca.case import Case, run_case
 from graphs.rca.incident_window import Clock, Moment, describe
+from graphs.rca.inventory import rows_in
 from graphs.rca.result import Result, Step
 from graphs.rca.settings import Settings
 from graphs.report import write_reports
@@ -95,11 +96,21 @@ def prepare(
     if baseline is None:
         store = with_nearest_day(store, window, progress)
     store.ingest(*filter(None, [window, baseline]), progress=progress)
+    if baseline:
+        _require_rows(store, baseline)
     case = Case(
         window=window, baseline=baseline, symptom=incident.symptom, exclude=tuple(incident.exclude)
     )
     folder = folder or folder_for(window)
     return Prepared(store, window, baseline, case, folder, warnings, searched)
+
+
+def _require_rows(store: Store, baseline: Window) -> None:
+    rows = rows_in(store.load(baseline), baseline)
+    if not any(count for table, count in rows.items() if table != "events"):
+        period = describe(baseline, store.profile.zone)
+        hint = _coverage(store, "--baseline-start, --baseline-end")
+        raise InputError(f"the baseline, {period}, holds no telemetry. {hint}")
 
 
 def diagnose(
@@ -189,9 +200,9 @@ def with_nearest_day(store: Store, window: Window, progress: Progress | None) ->
     return replace(store, sources=tuple(always))
 
 
-def _coverage(store: Store) -> str:
+def _coverage(store: Store, flags: str = "--start, --end") -> str:
     if days := store.days():
         covered = f"The day folders run from {days[0]} to {days[-1]}"
     else:
         covered = f"The telemetry covers {describe(extent_of(store, None), store.profile.zone)}"
-    return f"{covered}. Check --start, --end and --timezone; `firstfault inspect` shows the gaps."
+    return f"{covered}. Check {flags} and --timezone; `firstfault inspect` shows the gaps."

@@ -13,6 +13,10 @@ Moment = str | datetime
 DAY = timedelta(days=1)
 
 
+class _FilesError(InputError):
+    """Met while looking for a date in the files, and no fault of the flag that lacked one."""
+
+
 @dataclass(frozen=True)
 class Clock:
     """Fills in what the user left out: from the data's extent or, with none, from the present."""
@@ -59,6 +63,8 @@ class Clock:
             if isinstance(moment, datetime):
                 return localise(moment, self.zone)
             return parse_time(moment, self.options, date_of)
+        except _FilesError:
+            raise
         except InputError as error:
             raise InputError(f"{flag}: {error}") from None
 
@@ -73,7 +79,10 @@ class Clock:
         if self.extent is None:
             today = now().astimezone(clock.tzinfo).date()
             return today if datetime.combine(today, clock) <= now() else today - DAY
-        extent = self.extent()
+        try:
+            extent = self.extent()
+        except InputError as error:
+            raise _FilesError(str(error)) from error
         first, last = (edge.astimezone(clock.tzinfo).date() for edge in (extent.start, extent.end))
         days = [first + DAY * n for n in range(min((last - first).days + 1, 4))]
         if len(days) > 1:

@@ -70,6 +70,9 @@ def verdict(result: Result) -> list[Phrase]:
     """The answer in one sentence, hedged no less than its status and confidence demand."""
     causes, clock = result.root_causes, Clock.of(result)
     if not causes:
+        surveyed = result.status == "insufficient_evidence" and result.missing
+        if surveyed and result.baseline.source == "none":
+            return [Phrase("Nothing was judged: there is no baseline to compare this window with.")]
         return [Phrase(_WITHOUT_CAUSE[result.status])]
     hedge = ""
     if result.status == "incomplete":

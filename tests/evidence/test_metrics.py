@@ -167,3 +167,22 @@ def test_an_excluded_component_is_never_blamed(surveyed):
 def test_a_clear_symptom_is_named_with_low_confidence_when_there_are_no_traces(surveyed):
     found = surveyed(metrics=fleet("p99", 0.1, pay=0.3))
     assert [(cause.component, cause.confidence) for cause in found.causes] == [("pay", "low")]
+
+
+def stopping_at(seconds):
+    dead = series("pay", "cpu_usage", lambda t: np.where(t < seconds, steady(20)(t), np.nan), 15)
+    return pd.concat([fleet(names=["edge", "api", "stock"]), dead])
+
+
+def test_a_silence_from_just_before_the_window_is_said_to_begin_there(surveyed):
+    found = surveyed(metrics=stopping_at(20 * 60 - 30))
+    assert [cause.component for cause in found.causes] == ["pay"]
+    assert any("pay began before the window" in warning for warning in found.warnings)
+
+
+def test_a_service_that_went_silent_earlier_gets_a_warning_and_no_blame(surveyed):
+    found = surveyed(metrics=stopping_at(14 * 60 + 1))
+    assert found.status == "insufficient_evidence"
+    [warning] = found.warnings
+    assert "stopped before the window for pay (6 min before it)" in warning
+    assert surveyed(metrics=fleet()).warnings == []

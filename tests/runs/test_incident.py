@@ -1,5 +1,6 @@
 """`--telemetry`, the demo and the Python API."""
 
+import gzip
 import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -125,6 +126,7 @@ def test_an_answer_survives_a_fault_in_its_report(ask, monkeypatch):
         (["--last", "30"], "--last: '30' is not a duration"),
         ([*WINDOW, "--baseline-start", "08:00"], "both --baseline-start and"),
         ([*WINDOW, "--baseline-start", "09:05", "--baseline-end", "09:10"], "inside the window"),
+        ([*WINDOW, "--baseline-start", "05:00", "--baseline-end", "06:00"], "holds no telemetry"),
         ([*WINDOW, "--timezone", "Nowhere"], "unknown time zone"),
         ([*WINDOW, "--exclude", "biling"], "you mean billing"),
         (["--workers", "2"], "--workers needs --dataset"),
@@ -223,3 +225,15 @@ def test_opened_telemetry_serves_the_survey(exports):
     telemetry = open_telemetry(exports, timezone="UTC+8", profile={"reasons": ["busy CPU"]})
     (cause,) = survey(telemetry, Window(start=at(9), end=at(9.5))).causes
     assert (cause.component, cause.reason, cause.onset.hour) == ("billing", "busy CPU", 17)
+
+
+def test_a_damaged_file_is_not_blamed_on_a_flag(tmp_path, capsys):
+    (tmp_path / "m.csv.gz").write_bytes(gzip.compress(b"time,a_cpu\n" * 99)[:-9])
+    assert firstfault(["rca", "--telemetry", str(tmp_path / "m.csv.gz"), "--start", "09:00"]) == 2
+    assert f"error: {tmp_path / 'm.csv.gz'}: " in capsys.readouterr().err
+
+
+def test_the_verdict_says_when_nothing_could_be_judged(tmp_path, capsys):
+    (tmp_path / "m.csv").write_text("time,a_cpu\n2024-05-06 09:01,1\n2024-05-06 09:02,9\n")
+    assert firstfault(["rca", "--telemetry", str(tmp_path / "m.csv"), *WINDOW]) == 0
+    assert "Nothing was judged" in capsys.readouterr().out

@@ -17,7 +17,7 @@ from tools.telemetry.summary import FileSummary
 
 # Raise this whenever a reader's output or the manifest changes. It is part of every entry's name,
 # so versions that share a cache never read each other's entries.
-VERSION = 7
+VERSION = 8
 MANIFEST = "manifest.json"
 MODELS = "detectors"  # The folder of the detector models that the tools train.
 

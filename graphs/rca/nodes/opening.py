@@ -12,6 +12,7 @@ from graphs.rca.inventory import rows_in
 from graphs.rca.result import Step
 from graphs.rca.state import State
 from graphs.rca.workbench import Workbench
+from graphs.report.wording import counted
 from tools.errors import InputError
 from tools.evidence.records import Survey
 from tools.question import Question, UnreadableQuestion, describe_window, parse_question
@@ -76,7 +77,11 @@ def survey(
 
 
 def _step(found: Survey) -> Step:
-    text = f"Surveyed the window: {len(found.findings)} findings, {len(found.ranking)} suspects."
+    findings, suspects = (
+        counted(len(found.findings), "finding"),
+        counted(len(found.ranking), "suspect"),
+    )
+    text = f"Surveyed the window: {findings}, {suspects}."
     return Step(actor="survey", text=text)
 
 

@@ -13,7 +13,7 @@ from tools.evidence.families import EITHER_WAY, has_word, words_of
 from tools.evidence.metrics.precedent import discount_common_bursts
 from tools.evidence.metrics.scales import Scale, scales_of
 from tools.evidence.metrics.series import Series
-from tools.evidence.metrics.silences import silences
+from tools.evidence.metrics.silences import earlier_silences, silences
 from tools.evidence.observation import Observation
 from tools.telemetry.topology import Topology
 
@@ -47,7 +47,10 @@ def metric_findings(
     found = [observation for _, observations in changes for observation in observations]
     cut = sum(own is inner for own in scopes)
     warning = f"{cut} series have no baseline, so the window's first quarter is theirs."
-    return found + list(silences(series, scope)), [warning] if cut > len(series) / 10 else []
+    warnings = [warning] if cut > len(series) / 10 else []
+    return found + list(silences(series, scope)), warnings + earlier_silences(
+        series, scope, topology
+    )
 
 
 def _changes(series: Series, scope: Scope, scale: Scale) -> Iterator[Observation]:

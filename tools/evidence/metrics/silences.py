@@ -1,5 +1,6 @@
 """Series that stop while other components go on reporting."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,8 +11,12 @@ from tools.evidence.detection.levels import sampling_step
 from tools.evidence.detection.scope import Floats, Scope
 from tools.evidence.metrics.series import Series
 from tools.evidence.observation import Observation
+from tools.evidence.text import listed
+from tools.telemetry.topology import Topology
 
 FEWEST_MISSED = 3
+RECENT_STEPS = 3
+LONGEST_AGO = 3600.0
 STRENGTH = 10.0
 # These have no value while there are no requests to measure.
 PER_REQUEST = frozenset({"latency", "errors"})
@@ -48,6 +53,30 @@ def silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
             yield observation
 
 
+def earlier_silences(series: list[Series], scope: Scope, topology: Topology) -> list[str]:
+    """A warning of services that had gone silent by the window's start, while others went on.
+
+    They are no finding, since a service that was retired looks the same.
+    """
+    by_service = defaultdict(list)
+    for one in series:
+        by_service[topology.service_of(one.component)].append(one)
+    silent, reporting = {}, 0
+    for service, own in sorted(by_service.items()):
+        if any(one.has_samples_in(scope) for one in own):
+            reporting += 1
+            continue
+        times = max((one.times[one.times < scope.start] for one in own), key=len)
+        if times.size < 5 or scope.length <= FEWEST_MISSED * (step := sampling_step(times)):
+            continue
+        if RECENT_STEPS * step < (ago := scope.start - times[-1]) <= LONGEST_AGO:
+            silent[service] = f"{service} ({math.ceil(ago / 60)} min before it)"
+    if not silent or len(silent) > reporting:
+        return []
+    names = listed(list(silent.values()))
+    return [f"Metrics stopped before the window for {names}: start earlier to examine that."]
+
+
 def _longest_silence(times: Floats, scope: Scope) -> Episode | None:
     _, first, stop, _ = scope.places(times)
     before, inside = times[:first], times[first:stop]
@@ -56,7 +85,7 @@ def _longest_silence(times: Floats, scope: Scope) -> Episode | None:
     step = sampling_step(before)
     if inside.size * step > scope.length - step:
         return None
-    recent = before[-1] >= scope.start - 3 * step
+    recent = before[-1] >= scope.start - RECENT_STEPS * step
     edges = np.concatenate([before[-1:] if recent else [], inside, [scope.end]])
     if edges.size < 2:
         return None
@@ -66,4 +95,5 @@ def _longest_silence(times: Floats, scope: Scope) -> Episode | None:
         return None
     usual = int((np.diff(before) >= (end - start) / 2 + step).sum())
     strength = STRENGTH * persistence(missed, end - start, scope) / (1 + (usual / 2) ** 2)
-    return Episode(start, end, 0.0, 0.0, strength, runs_past=end == scope.end)
+    early = bool(edges[longest] + 1.5 * step < scope.start)
+    return Episode(start, end, 0.0, 0.0, strength, began_before=early, runs_past=end == scope.end)

@@ -25,7 +25,10 @@ EVENT_COLUMNS = {
 }
 # `config-service.csv` is a service's telemetry, not a list of changes.
 NOT_EVENT_FILES = {"log", "logs", "service", "svc", "server", "api", "manager", "worker"}
-ACCESS_LOG_COLUMNS = {"method", "httpmethod", "requestmethod", "path", "url", "uri", "request"}
+ACCESS_LOG_COLUMNS = {
+    *("method", "httpmethod", "requestmethod", "path", "url", "uri", "request", "requesturi"),
+    *("remoteaddr", "bodybytessent", "httpuseragent"),
+}
 MESSAGE_ONLY_IN_EVENTS = {"description", "summary", "details", "detail", "note", "title"}
 
 
