@@ -17,7 +17,9 @@ from tools.telemetry.summary import TableSummary
 SLOT_MINUTES = 30
 SLOTS = 48
 BUFFER_BYTES = 192 << 20
-RARELY_REPEATED = ("time", "message", "trace_id", "span_id", "parent_id")
+# Random digits shrink by a tenth, for an eighth of the time of an ingest.
+INCOMPRESSIBLE = ("trace_id", "span_id", "parent_id")
+RARELY_REPEATED = ("time", "message", "value", "duration_ms", *INCOMPRESSIBLE)
 
 
 class Parts:
@@ -99,8 +101,10 @@ class Parts:
                     path,
                     rows.schema,
                     use_dictionary=[n for n in rows.column_names if n not in RARELY_REPEATED],
-                    write_statistics=["time", "component"],
-                    compression="lz4",
+                    write_statistics=["time"],
+                    compression={
+                        n: "none" if n in INCOMPRESSIBLE else "lz4" for n in rows.column_names
+                    },
                     store_schema=False,
                 )
             self._writers[path].write_table(rows, row_group_size=122_880)
