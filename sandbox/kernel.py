@@ -19,7 +19,8 @@ LONGEST_SOCKET_PARENT = 60
 
 # `site` stays off, so no `.pth` file of an editable install runs or points at a checkout.
 LAUNCH = """\
-import site, sys
+import gc, site, sys
+gc.disable()  # Until the kernel is prepared: imports make no garbage.
 sys.path += {packages!r}
 site.sethelper()
 from ipykernel.kernelapp import launch_new_instance

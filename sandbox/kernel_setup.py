@@ -1,5 +1,6 @@
 """Prepares an IPython kernel for an agent's cells. Sent as text, like the loaders."""
 
+import gc
 import resource
 import signal
 import sys
@@ -47,6 +48,8 @@ def shortened(content: Any, limit: int) -> Any:
 
 
 def prepare(shell: Any, output_chars: int, memory_mb: int) -> None:
+    gc.freeze()
+    gc.enable()
     session = shell.kernel.session
     serialize = session.serialize
 

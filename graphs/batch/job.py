@@ -14,13 +14,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    """One try at one question. It holds the instruction, and never the answer."""
+    """One try at one question. It holds the instruction, and never the answer.
+
+    Cases that share this machine's cores take turns at them through the file `turns`.
+    """
 
     dataset: str
     row: int
     attempt: int
     instruction: str
     folder: Path
+    turns: Path | None = None
 
     def __str__(self) -> str:
         return f"row {self.row}" + (f", try {self.attempt}" if self.attempt > 1 else "")

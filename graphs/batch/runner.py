@@ -10,7 +10,7 @@ from evals.openrca.predictions import write_predictions
 from evals.openrca.scoring import ScoredRow
 from graphs.batch.attempt import Outcome, Refusal, attempt, attempt_remotely, failure, reported
 from graphs.batch.backends import Backend, run_each
-from graphs.batch.folder import RunFolder
+from graphs.batch.folder import MANIFEST_FILE, RunFolder
 from graphs.batch.job import Job, Method
 from graphs.batch.process import ProcessLost
 from graphs.batch.progress import CaseProgress, note
@@ -78,7 +78,9 @@ class Run:
         self, job: Job, backend: Backend, seconds: float, stop: threading.Event
     ) -> Outcome:
         job.folder.mkdir(parents=True, exist_ok=True)
-        call = partial(attempt_remotely if backend.remote else attempt, job, self.method)
+        crowded = backend.width > 1 and not backend.remote
+        given = replace(job, turns=self.folder.path / MANIFEST_FILE) if crowded else job
+        call = partial(attempt_remotely if backend.remote else attempt, given, self.method)
         try:
             outcome = backend.run(call, seconds, stop)
         except ProcessLost as error:

@@ -8,6 +8,7 @@ from agents.errors import DryRun
 from graphs.batch.attempt import with_notebook
 from graphs.batch.datasets import run_datasets
 from graphs.batch.job import Job, Method
+from graphs.batch.turns import turn
 from graphs.rca.case import Case, preview_case, run_case
 from graphs.rca.head_start import HeadStart, survey_ahead
 from graphs.rca.preload import modules_for
@@ -31,7 +32,11 @@ class Investigator:
         case = Case(question=job.instruction, dataset=job.dataset, row=job.row)
         if self.settings.dry_run:
             raise DryRun(preview_case(self.store, case, self.settings))
-        result = run_case(self.store, case, self.settings, job.folder, head_start=self.head_start)
+        ahead, settings = self.head_start, self.settings
+        if job.turns and not ahead and settings.controller and settings.strategy == "evidence":
+            with turn(job.turns):
+                ahead = self.ahead_of(job).head_start
+        result = run_case(self.store, case, settings, job.folder, head_start=ahead)
         return with_notebook(result, self.store, job.folder)
 
 

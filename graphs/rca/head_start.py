@@ -1,4 +1,4 @@
-"""Surveys a run's only question in the runner, which would else wait for its workers' imports."""
+"""A question's survey, made before its graph starts: during the workers' imports, or in turn."""
 
 import time
 from dataclasses import dataclass

@@ -4,9 +4,11 @@ import gc
 import importlib
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from graphs.batch import turns
 from graphs.imports import defer_package, quick_imports
 from graphs.rca import head_start
 from graphs.rca.command import main
@@ -72,3 +74,24 @@ def test_collection_resumes_after_an_import_fails():
     with pytest.raises(ImportError), quick_imports():
         importlib.import_module("no_such_module")
     assert gc.isenabled()
+
+
+def test_a_turn_is_awaited_until_its_holder_dies_or_patience_ends(tmp_path, monkeypatch):
+    (shared := tmp_path / "run.json").write_text("{}")
+    script = (
+        "import pathlib, sys; from graphs.batch.turns import turn\n"
+        f"with turn(pathlib.Path({str(shared)!r})): print(flush=True); sys.stdin.read()"
+    )
+    monkeypatch.setattr(turns, "AT_ONCE", 1)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as holder:
+        holder.stdout.readline()
+        with monkeypatch.context() as impatient:
+            impatient.setattr(turns, "PATIENCE_SECONDS", 0)
+            with turns.turn(shared):
+                assert holder.poll() is None
+        clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: (holder.kill(), holder.wait()))
+        monkeypatch.setattr(turns, "time", clock)
+        with turns.turn(shared):
+            assert holder.poll() is not None
+    assert shared.read_text() == "{}"
