@@ -4,7 +4,14 @@ import re
 from collections.abc import Sequence
 
 from tools.telemetry.readers.levels import level_sql
-from tools.telemetry.readers.sql import literal, project, table_query, unreadable, with_shortcuts
+from tools.telemetry.readers.sql import (
+    literal,
+    project,
+    table_query,
+    unreadable,
+    usual_values,
+    with_shortcuts,
+)
 
 WORDS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|PANIC|INF|WRN|ERR|DBG"
 SHORT_WORDS = "trace|trce|debug|dbug|info|notice|note|warn|warning|error|fail|fatal|crit|panic"
@@ -49,9 +56,9 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
 
     written = "NULL"
     if seen(LEVEL):
-        source = project(fields | {"mention": _mention_of_level()}, source)
-        mentions = (match[0] for text in sample if (match := re.search(LEVEL, text[:LEVEL_REACH])))
-        written = with_shortcuts("mention", mentions, _last_word)
+        matches = [match for text in sample if (match := re.search(LEVEL, text[:LEVEL_REACH]))]
+        source = project(fields | {"mention": _mention_of_level(matches)}, source)
+        written = with_shortcuts("mention", (match[0] for match in matches), _last_word)
     found = {"level": f"upper(coalesce(trim(level, ' .:[]'), {written}))"}
     for group, name in enumerate(("trace", "span"), 1):
         ids = [f"{name}_id"]
@@ -70,10 +77,22 @@ def log_query(source: str, sample: Sequence[str], *, large: bool) -> str:
     return table_query("logs", fields | final, source, problems)
 
 
-def _mention_of_level() -> str:
+def _mention_of_level(sampled: Sequence[re.Match[str]]) -> str:
+    """Where messages open with their level, the usual openings are searched once, not every row."""
     whole = f"strlen(message) <= {LEVEL_REACH} OR starts_with(message, '{{')"
     reach = f"CASE WHEN {whole} THEN message ELSE left(message, {LEVEL_REACH}) END"
-    return f"regexp_extract({reach}, {literal(LEVEL)})"
+    searched = f"regexp_extract({reach}, {literal(LEVEL)})"
+    # A match that ends the text might not match, or not end there, in a longer one.
+    openings = [
+        m.string[: m.end() + m[0][-1].isalpha()]
+        for m in sampled
+        if m.start() == 0 and m.end() < len(m.string) and m.string[: m.end() + 1].isascii()
+    ]
+    cases = " ".join(
+        f"WHEN starts_with(message, {text}) THEN regexp_extract({text}, {literal(LEVEL)})"
+        for text in map(literal, usual_values(openings, len(sampled)))
+    )
+    return f"CASE {cases} ELSE {searched} END" if cases else searched
 
 
 def _last_word(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import partial
 
 from tools.telemetry.readers.components import with_component
 from tools.telemetry.readers.layout import Layout
@@ -113,15 +114,17 @@ def _failed_status(column: Column) -> str:
 
 def _attributes(columns: list[Column]) -> str:
     kept = {c.name: c for c in columns if not BOOKKEEPING.fullmatch(c.key)}
-    pairs = [_json_pair(kept[name]) for name in sorted(list(kept)[:MAX_ATTRIBUTES])]
+    chosen = [kept[name] for name in sorted(list(kept)[:MAX_ATTRIBUTES])]
+    if len(chosen) == 1:
+        [only] = chosen
+        return with_shortcuts(only.sql, only.sample, lambda x: f"'{{' || {_pair(only, x)} || '}}'")
+    pairs = [with_shortcuts(c.sql, c.sample, partial(_pair, c)) for c in chosen]
     return f"nullif('{{' || concat_ws(',', {', '.join(pairs)}) || '}}', '{{}}')" if pairs else NULL
 
 
-def _json_pair(column: Column) -> str:
+def _pair(column: Column, text: str) -> str:
     key = literal(json.dumps(column.name, ensure_ascii=False) + ":")
-    return with_shortcuts(
-        column.sql, column.sample, lambda text: f"{key} || to_json({text})::VARCHAR"
-    )
+    return f"{key} || to_json({text})::VARCHAR"
 
 
 def _duration_fields(layout: Layout) -> tuple[dict[str, str], str | None]:

@@ -28,11 +28,18 @@ def one_of(expression: str, texts: Sequence[str]) -> str:
     return f"{expression} IN ({', '.join(map(literal, texts))})"
 
 
+def usual_values(values: Iterable[str], rows: int) -> list[str]:
+    """The few values that each fill many of a sample's rows."""
+    counts = Counter(value for value in values if "\0" not in value)
+    if len(counts) * 10 > counts.total():
+        return []
+    return [value for value, count in counts.most_common(8) if count >= rows / 50]
+
+
 def with_shortcuts(text: str, sample: Iterable[str | None], sql_of: Callable[[str], str]) -> str:
     """`sql_of(text)`, worked out once for the sample's usual values, and not again in every row."""
-    counts = Counter(value for value in sample if value and "\0" not in value)
-    usual = [value for value, count in counts.most_common(8) if count >= counts.total() / 50]
-    if len(counts) * 10 > counts.total() or not usual:
+    values = [value for value in sample if value]
+    if not (usual := usual_values(values, len(values))):
         return sql_of(text)
     cases = (f"WHEN {text} = {literal(value)} THEN {sql_of(literal(value))}" for value in usual)
     return f"CASE {' '.join(cases)} ELSE {sql_of(text)} END"
