@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 from evals.openrca.answers import Answer, read_leniently, read_officially
 from evals.openrca.criteria import Criterion, read_criteria
 from evals.openrca.queries import Query
+
+MOST_PAIRED_IN_EVERY_ORDER = 5
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,10 @@ def _best_pairing(
 
 
 def _assign(points: list[list[int]]) -> list[int]:
-    if len(points) == 1:
-        return [0]
+    # SciPy takes longer to import than a few failures take to pair in every order.
+    if len(points) <= MOST_PAIRED_IN_EVERY_ORDER:
+        orders = permutations(range(len(points)))
+        return list(max(orders, key=lambda order: sum(points[i][j] for i, j in enumerate(order))))
     from scipy.optimize import linear_sum_assignment
 
     return [int(column) for column in linear_sum_assignment(points, maximize=True)[1]]
