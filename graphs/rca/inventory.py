@@ -11,6 +11,13 @@ IN_WINDOW = "time >= ? AND time < ?"
 
 
 def rows_in(telemetry: Telemetry, window: Window) -> dict[str, int]:
+    start, end = window.start.timestamp(), window.end.timestamp()
+    known = {t: rows for t in COLUMNS if (rows := telemetry.rows_by_minute(t)) is not None}
+    if len(known) == len(COLUMNS) and start % 60 == end % 60 == 0:
+        return {
+            table: sum(count for minute, count in rows.items() if start <= minute * 60 < end)
+            for table, rows in known.items()
+        }
     counts = ", ".join(f"(SELECT count(*) FROM {t} WHERE {IN_WINDOW}) AS {t}" for t in COLUMNS)
     row = telemetry.query(f"SELECT {counts}", window.stored_bounds() * len(COLUMNS)).iloc[0]
     return {table: int(row[table]) for table in COLUMNS}
@@ -18,7 +25,8 @@ def rows_in(telemetry: Telemetry, window: Window) -> dict[str, int]:
 
 def inventory(telemetry: Telemetry, task: Task, tokens: int) -> str:
     """Row counts, components and KPI names, within about `tokens`."""
-    kpis = telemetry.query(
+    bounds = task.window.start.timestamp(), task.window.end.timestamp()
+    kpis = telemetry.narrowed("metrics", *bounds).query(
         f"SELECT kpi FROM metrics WHERE {IN_WINDOW} AND kpi IS NOT NULL "
         "GROUP BY kpi ORDER BY count(DISTINCT component) DESC, kpi",
         task.window.stored_bounds(),

@@ -8,7 +8,7 @@ GRAPH_MODULES = (
     "langchain_core.tracers.context",
     "langchain_core.tracers.stdout",
 )
-SURVEY_MODULES = ("tools.evidence.survey", "pyarrow.pandas_compat")
+SURVEY_MODULES = ("duckdb", "tools.evidence.survey", "pyarrow.pandas_compat")
 MODEL_MODULES = (
     "agents.endpoint",
     "graphs.rca.checkpoints",

@@ -1,6 +1,6 @@
 """Writes a stream of rows as Parquet files that a query can skip by time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from tools.telemetry.schema import Table
 from tools.telemetry.summary import TableSummary
@@ -16,6 +17,10 @@ from tools.telemetry.summary import TableSummary
 # half hour of the day: a query skips whole files, and no span of time makes more than 48.
 SLOT_MINUTES = 30
 SLOTS = 48
+# Within a file, rows are grouped by this many minutes. Metrics are read by the hour anyway.
+GROUP_MINUTES: dict[Table, int] = {"metrics": 30, "spans": 5, "logs": 5, "events": 30}
+FEWEST_GROUP_ROWS = 8_192
+MOST_GROUP_ROWS = 122_880
 BUFFER_BYTES = 192 << 20
 # Random digits shrink by a tenth, for an eighth of the time of an ingest.
 INCOMPRESSIBLE = ("trace_id", "span_id", "parent_id")
@@ -27,54 +32,55 @@ class Parts:
 
     def __init__(self, folder: Path, table: Table, *, split: bool) -> None:
         self._folder, self._table, self._slots = folder, table, SLOTS if split else 1
+        self._group_minutes = GROUP_MINUTES[table]
+        self._groups = SLOTS * SLOT_MINUTES // self._group_minutes if split else 1
         self._writers: dict[Path, pq.ParquetWriter] = {}
         self._waiting: dict[int, list[pa.RecordBatch]] = defaultdict(list)
-        self._waiting_bytes = self._rows = 0
-        # One buffer is written while the next fills.
+        self._waiting_rows: Counter[int] = Counter()
+        self._held_bytes = 0
+        # Some groups are written while the next ones fill.
         self._pool = ThreadPoolExecutor(1)
         self._writing: Future[None] = self._pool.submit(lambda: None)
         self._extremes: list[datetime] = []
-        self._minutes: set[int] = set()
+        self._minutes: Counter[int] = Counter()
         self._names: dict[str, set[str]] = {"component": set(), "peer": set()}
 
     def add(self, batch: pa.RecordBatch) -> None:
         if not batch.num_rows:
             return
         times = batch["time"].to_numpy()
-        minutes = times.astype("datetime64[m]").astype(np.int64)
-        self._rows += batch.num_rows
+        minutes = times.view(np.int64) // 60_000_000
         self._extremes += [times.min().item(), times.max().item()]
-        self._minutes.update(pa.array(minutes).unique().to_pylist())
+        distinct, counts = pa.array(minutes).value_counts().flatten()
+        self._minutes.update(dict(zip(distinct.to_pylist(), counts.to_pylist(), strict=True)))
         for column in self._names.keys() & batch.column_names:
             self._names[column].update(batch[column].unique().drop_null().to_pylist())
 
-        slots = (minutes // SLOT_MINUTES % self._slots).astype(np.int8)
-        batch, start = batch.take(np.argsort(slots, kind="stable")), 0
-        for slot, count in enumerate(np.bincount(slots)):
-            if count:
-                self._waiting[slot].append(batch.slice(start, count))
-                start += count
-        self._waiting_bytes += batch.nbytes
-        if self._waiting_bytes >= BUFFER_BYTES:
-            self._flush()
+        filling = self._deal(batch, minutes // self._group_minutes % self._groups)
+        # Any slice that still waits keeps its whole batch in memory.
+        self._held_bytes += batch.get_total_buffer_size()
+        self._flush(
+            list(self._waiting) if self._held_bytes >= BUFFER_BYTES else self._ripe(filling)
+        )
 
     def finish(self) -> TableSummary | None:
-        self._flush()
+        self._flush(list(self._waiting))
         self._writing.result()
         self.close()
-        if not self._rows:
+        if not self._minutes:
             return None
         spans: dict[str, tuple[int, int]] = {}
         for minute in sorted(self._minutes):
-            name = self._name(minute // SLOT_MINUTES % self._slots)
+            name = self._name(minute)
             spans[name] = spans.get(name, (minute,))[0], minute
         return TableSummary(
-            rows=self._rows,
+            rows=self._minutes.total(),
             start=min(self._extremes),
             end=max(self._extremes),
             components=sorted(self._names["component"]),
             peers=sorted(self._names["peer"]),
-            minutes=_runs(self._minutes),
+            minutes=_runs(set(self._minutes)),
+            minute_rows=[count for _, count in sorted(self._minutes.items())],
             parts={path.name: path.stat().st_size for path in sorted(self._writers)},
             part_minutes=spans,
         )
@@ -84,18 +90,47 @@ class Parts:
         for writer in self._writers.values():
             writer.close()
 
-    def _name(self, slot: int) -> str:
-        return f"{self._table}-{slot:02}.parquet"
+    def _deal(self, batch: pa.RecordBatch, groups: NDArray[np.int64]) -> set[int]:
+        """Give each row to its group. Returns the groups that got any."""
+        if (groups[1:] < groups[:-1]).any():
+            batch = batch.take(np.argsort(groups.astype(np.int16), kind="stable"))
+        counts, start = np.bincount(groups), 0
+        filling: list[int] = np.flatnonzero(counts).tolist()
+        for group, count in zip(filling, counts[filling].tolist(), strict=True):
+            self._waiting[group].append(batch.slice(start, count))
+            self._waiting_rows[group] += count
+            start += count
+        return set(filling)
 
-    def _flush(self) -> None:
+    def _ripe(self, filling: set[int]) -> list[int]:
+        """Most sources are roughly in order, so a group that has stopped filling is likely whole.
+
+        Writing it early frees its memory for reuse, and fresh memory is dear.
+        """
+        return [
+            group
+            for group, rows in self._waiting_rows.items()
+            if rows >= (MOST_GROUP_ROWS if group in filling else FEWEST_GROUP_ROWS)
+        ]
+
+    def _name(self, minute: int) -> str:
+        return f"{self._table}-{minute // SLOT_MINUTES % self._slots:02}.parquet"
+
+    def _flush(self, groups: list[int]) -> None:
+        if not groups:
+            return
         self._writing.result()
-        self._writing = self._pool.submit(self._write, self._waiting)
-        self._waiting, self._waiting_bytes = defaultdict(list), 0
+        taken = {group: self._waiting.pop(group) for group in sorted(groups)}
+        self._writing = self._pool.submit(self._write, taken)
+        for group in groups:
+            del self._waiting_rows[group]
+        if not self._waiting:
+            self._held_bytes = 0
 
-    def _write(self, waiting: dict[int, list[pa.RecordBatch]]) -> None:
-        for slot, batches in waiting.items():
+    def _write(self, groups: dict[int, list[pa.RecordBatch]]) -> None:
+        for group, batches in groups.items():
             rows = pa.Table.from_batches(batches)
-            path = self._folder / self._name(slot)
+            path = self._folder / self._name(group * self._group_minutes)
             if path not in self._writers:
                 self._writers[path] = pq.ParquetWriter(
                     path,
@@ -107,7 +142,7 @@ class Parts:
                     },
                     store_schema=False,
                 )
-            self._writers[path].write_table(rows, row_group_size=122_880)
+            self._writers[path].write_table(rows, row_group_size=2 * MOST_GROUP_ROWS)
 
 
 def _runs(numbers: set[int]) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ from tools.telemetry.overlap import find_disjoint
 from tools.telemetry.placement import build_topology
 from tools.telemetry.profile import BUILTIN, SystemProfile, load_profile, matches
 from tools.telemetry.schema import COLUMNS, Table
-from tools.telemetry.summary import FileSummary
+from tools.telemetry.summary import FileSummary, count_minutes
 from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
 
@@ -80,6 +80,7 @@ class Store:
             topology=build_topology(summaries, self.profile),
             warnings=(*warnings, *(found.message for found in find_disjoint(summaries))),
             minutes=minutes,
+            _counts={tuple(files[t]): rows for t, rows in count_minutes(summaries).items()},
         )
 
     def _needed(self, day: date, windows: Sequence[Window]) -> bool:

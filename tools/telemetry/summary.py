@@ -1,12 +1,14 @@
 """What ingest learnt about one file. It is kept beside the file's Parquet."""
 
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from tools.telemetry.pod_names import owner_of
-from tools.telemetry.schema import Table
+from tools.telemetry.schema import COLUMNS, Table
 from tools.telemetry.topology import Level
 
 
@@ -33,8 +35,13 @@ class TableSummary(BaseModel):
     components: list[str]
     peers: list[str] = []
     minutes: list[tuple[int, int]]  # Runs of minutes since 1970 that have data, ends included.
+    minute_rows: list[int] = []  # The rows in each of those minutes. Older entries lack it.
     parts: dict[str, int]  # Parquet file to its size.
     part_minutes: dict[str, tuple[int, int]]  # Parquet file to its first and last minute.
+
+    def rows_by_minute(self) -> dict[int, int]:
+        minutes = (minute for first, last in self.minutes for minute in range(first, last + 1))
+        return dict(zip(minutes, self.minute_rows, strict=True))
 
 
 class FileSummary(BaseModel):
@@ -59,3 +66,15 @@ class FileSummary(BaseModel):
             examples = "; ".join(self.rejections)
             found.append(f"{self.rejected_rows:,} malformed {rows} rejected ({examples})")
         return [f"{self.path}: {text}" for text in found + self.notes]
+
+
+def count_minutes(summaries: Sequence[FileSummary]) -> dict[Table, Counter[int]]:
+    """Rows in each minute since 1970, for the tables whose files have all been counted."""
+    counts: dict[Table, Counter[int]] = {}
+    for table in COLUMNS:
+        contents = [summary.tables[table] for summary in summaries if table in summary.tables]
+        if all(content.minute_rows for content in contents):
+            counts[table] = Counter()
+            for content in contents:
+                counts[table].update(content.rows_by_minute())
+    return counts

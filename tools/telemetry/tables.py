@@ -65,6 +65,13 @@ class Telemetry:
     warnings: Sequence[str] = ()
     minutes: Mapping[Path, tuple[int, int]] = field(default_factory=dict)
     _database: duckdb.DuckDBPyConnection | None = field(default=None, compare=False, repr=False)
+    _counts: Mapping[tuple[Path, ...], Mapping[int, int]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+
+    def rows_by_minute(self, table: Table) -> Mapping[int, int] | None:
+        """The rows in each minute since 1970 that has any, if ingest counted just these files."""
+        return self._counts.get(tuple(self.files.get(table, ())))
 
     @contextmanager
     def held_open(self, threads: int | None = None) -> Iterator[Telemetry]:

@@ -156,9 +156,13 @@ def _count_slots(
     telemetry: Telemetry, table: Table, start: float, end: float, slot: float, reach: int | None
 ) -> tuple[Floats, NDArray[np.int64]]:
     """The middle of each slot of time that has rows, and their number."""
+    bounds = (start - reach * slot, end + reach * slot / 2) if reach else (-math.inf, math.inf)
+    counted = telemetry.rows_by_minute(table)
+    if counted is not None and slot == 60 and start % 60 == 0:
+        minutes = sorted(minute for minute in counted if bounds[0] <= minute * 60 < bounds[1])
+        return np.array(minutes) * 60.0 + 30, np.array([counted[m] for m in minutes], np.int64)
     where = "true"
     if reach:
-        bounds = start - reach * slot, end + reach * slot / 2
         telemetry, where = telemetry.narrowed(table, *bounds), _between(*bounds)
     counts = telemetry.query(
         f"SELECT floor((epoch(time) - ?) / ?) AS slot, count(*) AS n FROM {table} "
