@@ -28,40 +28,56 @@ _KEY_FORMATS = (
 )
 _UNMASKED = r"(?!\[(?:secret|email)\])"
 _BARE_VALUE = r"""[^\s"'&,;<>(){}\\]"""
+# One of a rule's cues is in the lower case of all that it matches. Most text has none, and looking
+# for a word is far quicker than trying a pattern at every character.
+_PASSWORD_CUES = ("passw", "passphrase", "pwd")
+_CREDENTIAL_CUES = ("secret", "token", "cred", "session", "auth", "cookie", "signature", "key")
+_NAME_CUES = _PASSWORD_CUES + _CREDENTIAL_CUES
+_ALWAYS = ("",)
 _RULES = [
-    (re.compile(pattern, re.ASCII), replacement)
-    for pattern, replacement in (
+    (cues, re.compile(pattern, re.ASCII), replacement)
+    for cues, pattern, replacement in (
         (
+            ("-----begin",),
             r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,40}-----)?",
             SECRET,
         ),
-        (rf"(?<![\w-])(?:{'|'.join(_KEY_FORMATS)})", SECRET),
-        (r"(://[^\s/:@]{0,128}:)[^\s/]{1,256}@", rf"\1{SECRET}@"),
+        (_ALWAYS, rf"(?<![\w-])(?:{'|'.join(_KEY_FORMATS)})", SECRET),
+        (("://",), r"(://[^\s/:@]{0,128}:)[^\s/]{1,256}@", rf"\1{SECRET}@"),
         (
+            ("authorization",),
             r"""(?i)(authorization\\?["']?[ \t]{0,3}[:=][ \t]{0,3}\\?["']?"""
             r"(?:bearer|basic|token|apikey) +)[\w.~+/=-]+",
             rf"\1{SECRET}",
         ),
-        (r"(?i)(\bbearer +)(?=[a-z]{0,64}[\d._-][\w.-]|[a-z]{20})[\w.~+/=-]{8,}", rf"\1{SECRET}"),
-        (r"(?i)(\b(?:set-)?cookie: *)[\w.-]{1,128}=[^\r\n\"']+", rf"\1{SECRET}"),
         (
+            ("bearer",),
+            r"(?i)(\bbearer +)(?=[a-z]{0,64}[\d._-][\w.-]|[a-z]{20})[\w.~+/=-]{8,}",
+            rf"\1{SECRET}",
+        ),
+        (("cookie",), r"(?i)(\b(?:set-)?cookie: *)[\w.-]{1,128}=[^\r\n\"']+", rf"\1{SECRET}"),
+        (
+            _NAME_CUES,
             rf"""(?i)((?:{_NAME})\\?["']?[ \t]{{0,3}}(?:=>|[:=])[ \t]{{0,3}}(\\?["']))"""
             r"(?:(?!\2)(?:\\.|[^\r\n\\])){1,4096}(?=\2)",
             rf"\1{SECRET}",
         ),
-        (rf"(?i)((?:{_NAME})=(?!=)){_UNMASKED}{_BARE_VALUE}+", rf"\1{SECRET}"),
+        (_NAME_CUES, rf"(?i)((?:{_NAME})=(?!=)){_UNMASKED}{_BARE_VALUE}+", rf"\1{SECRET}"),
         (
+            _PASSWORD_CUES,
             rf"""(?i)((?:{_PASSWORD})["']?(?::| =) {{0,3}}|--password ){_UNMASKED}{_BARE_VALUE}+""",
             rf"\1{SECRET}",
         ),
         # After "token: " comes prose as often as a token, so the value must look like one.
         (
+            _CREDENTIAL_CUES,
             rf"(?i)((?:{_CREDENTIAL})(?::| =)? {{0,3}}(?<=[ :=]))"
             r"(?=[\w.+/-]{0,64}\d)(?=[\w.+/-]{0,64}[a-z]{2})[\w.+/=-]{12,}",
             rf"\1{SECRET}",
         ),
         # A systemd unit such as getty@tty1.service is a component, not an address.
         (
+            ("@", "%40"),
             r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}"
             r"(?!(?:service|socket|slice|scope|timer|mount|target)\b)[A-Za-z]{2,24}\b",
             EMAIL,
@@ -71,6 +87,9 @@ _RULES = [
 
 
 def redact(text: str) -> str:
-    for pattern, replacement in _RULES:
-        text = pattern.sub(replacement, text)
+    lowered = text.lower()
+    for cues, pattern, replacement in _RULES:
+        if any(map(lowered.__contains__, cues)):
+            text, replaced = pattern.subn(replacement, text)
+            lowered = text.lower() if replaced else lowered
     return text

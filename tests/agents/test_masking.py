@@ -1,9 +1,12 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.environment import environment
 from agents.masking import mask, mask_values, protect
+from tools import redaction
 
 # Built from parts, so that no secret scanner takes this file for a leak.
 JWT = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiIxIn0", "c2lnbmF0dXJl"])
@@ -61,6 +64,23 @@ def test_what_a_diagnosis_needs_is_kept(text):
 def test_masking_twice_changes_nothing(lines):
     once = mask("\n".join(lines))
     assert mask(once) == once
+
+
+@given(
+    st.from_regex(re.compile(redaction._NAME, re.ASCII | re.IGNORECASE), fullmatch=True),
+    st.sampled_from(["{}=swordfish", '"{}": "swordfish"', "İ {}: 5wordfish0a1b2c"]),
+)
+def test_no_spelling_of_a_secrets_name_lacks_a_cue(name, form):
+    assert "wordfish" not in mask(form.format(name))
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, str.lower, str.swapcase])
+def test_cues_skip_no_rule_that_would_match(spell):
+    for text in (spell(text) for text, _ in MASKED):
+        expected = text
+        for _, pattern, replacement in redaction._RULES:
+            expected = pattern.sub(replacement, expected)
+        assert mask(text) == expected
 
 
 @pytest.mark.parametrize("unit", ["a", "a.", "a@", "token ", "eyJ", "://a:", 'password="\\'])
