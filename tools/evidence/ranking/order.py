@@ -36,15 +36,18 @@ def rank(
             candidate.weight *= 1.15
     remaining = sorted(remaining, key=lambda c: (-c.score, c.component))[:MOST_CANDIDATES]
     remaining += _changes_behind_symptoms(remaining, events, fleet, graph)
-    ranked = []
-    while remaining:
-        best = max(remaining, key=lambda candidate: candidate.score)
-        remaining.remove(best)
+    ranked, scores = [], {candidate: candidate.score for candidate in remaining}
+    while scores:
+        best = max(scores, key=scores.__getitem__)
+        del scores[best]
         ranked.append(best)
         if len(ranked) == 1 or (best.score >= CREDIBLE_SCORE and not best.lost_because):
             dependants = _dependants(best.component, fleet, graph)
-            for candidate in remaining:
-                _explain(candidate, best, dependants, fleet, graph)
+            episode = best.episode
+            for candidate in scores:
+                if candidate.episode.overlaps(episode):
+                    _explain(candidate, best, dependants, fleet, graph)
+                    scores[candidate] = candidate.score
     return ranked
 
 
@@ -77,12 +80,11 @@ def _discount_consequences(candidates: list[Candidate], fleet: Fleet, graph: Cal
         if main.family not in {*INSIDE_PRECEDENCE, *NETWORK} or main.blame < CLEAR_BLAME:
             continue
         near = {*_dependants(cause.component, fleet, graph), *graph.callees(source)} - {source}
+        onset = cause.onset
         for candidate in candidates:
             if service_of(candidate.component) in near and candidate.episode.overlaps(main.episode):
                 for observation in candidate.observations:
-                    follows = (
-                        -45 <= observation.episode.start - cause.onset <= 2 * CLOCK_SLACK_SECONDS
-                    )
+                    follows = -45 <= observation.episode.start - onset <= 2 * CLOCK_SLACK_SECONDS
                     if follows and observation.family in {"control_flow", *SYMPTOMS}:
                         candidate.discounts[observation] = 0.5
 
@@ -137,8 +139,6 @@ def _changes_behind_symptoms(
 def _explain(
     candidate: Candidate, cause: Candidate, dependants: set[str], fleet: Fleet, graph: CallGraph
 ) -> None:
-    if not candidate.episode.overlaps(cause.episode):
-        return
     topology = fleet.topology
     service, source = map(topology.service_of, (candidate.component, cause.component))
     delay = candidate.onset - cause.onset

@@ -77,11 +77,8 @@ def _node_wide(candidates: list[Candidate], fleet: Fleet) -> list[Candidate]:
         hosted = [c for c in candidates if c.component in names and c.main.family not in SYMPTOMS]
         for group in _groups(hosted, len(names)):
             services = {fleet.topology.service_of(c.component) for c in group}
-            elsewhere = [
-                c
-                for c in candidates
-                if c.component not in (*names, node) and c.shows(group[0].main)
-            ]
+            trouble, here = group[0].main, {*names, node}
+            elsewhere = [c for c in candidates if c.component not in here and c.shows(trouble)]
             if len(services) > 1 and len(elsewhere) < len(group) and fleet.may_answer(node):
                 added += _promote(node, group, candidates)
                 for candidate in group:
@@ -130,7 +127,8 @@ def _groups(candidates: list[Candidate], members: int) -> list[list[Candidate]]:
     groups, remaining = [], sorted(candidates, key=lambda c: -c.score)
     while remaining:
         leader = remaining.pop(0)
-        group = [leader, *(c for c in remaining if c.shows(leader.main))]
+        trouble = leader.main
+        group = [leader, *(c for c in remaining if c.shows(trouble))]
         if len({c.component for c in group}) > max(1, MOST_PODS * members):
             groups.append(group)
             remaining = [c for c in remaining if c not in group]

@@ -99,13 +99,13 @@ class Verdict:
         return "change" if changed and family not in {*INSIDE_PRECEDENCE, *NETWORK} else family
 
     def _path(self, candidate: Candidate) -> list[str]:
-        service_of = self.fleet.topology.service_of
+        service_of, episode = self.fleet.topology.service_of, candidate.episode
         disturbed = {
             service_of(o.component)
             for o in self.observations
             if o.family in {"latency", "errors", "control_flow", *NETWORK}
             and o.episode.strength >= 3
-            and o.episode.overlaps(candidate.episode)
+            and o.episode.overlaps(episode)
         }
         hosted = [service_of(pod) for pod in self.fleet.pods_on(candidate.component)]
         sources = [s for s in hosted if s in disturbed] or [service_of(candidate.component)]
@@ -113,9 +113,11 @@ class Verdict:
         return [candidate.component, *(path if path[0] in hosted else path[1:])]
 
     def _confidence(self, candidate: Candidate) -> Confidence:
+        if candidate not in self.causes:
+            return "low"
         rivals = [c.score for c in self.ranked if c not in self.causes and not c.lost_because]
         lead = candidate.score / max([*rivals, 1.0])
-        if candidate not in self.causes or candidate.score < CREDIBLE_SCORE or lead < 1.15:
+        if candidate.score < CREDIBLE_SCORE or lead < 1.15:
             return "low"
         direct = candidate.main.family not in SYMPTOMS
         return "high" if direct and candidate.score >= CLEAR_SCORE and lead >= 1.5 else "medium"

@@ -1,15 +1,16 @@
 """Network faults, seen as time lost between a caller's span and its callee's."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from tools.evidence.detection.binning import binned, usual_by
 from tools.evidence.detection.episodes import Episode
-from tools.evidence.detection.groups import medians_by, numbered
-from tools.evidence.detection.levels import level_episodes
-from tools.evidence.detection.scope import Scope
+from tools.evidence.detection.groups import first_rows, medians_by, numbered
+from tools.evidence.detection.levels import level_episodes, middle, quantile
+from tools.evidence.detection.scope import Floats, Mask, Scope
 from tools.evidence.detection.shares import share_episode
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
@@ -89,32 +90,30 @@ class _Tail(Episode):
 
 
 def _stall(component: str, links: pd.DataFrame, group: int, episode: Episode) -> _Stall:
-    during = links[episode.covers(links["t"].to_numpy())]
-    anchor = during[during["group"] == group]
+    times, excess, groups = (links[name].to_numpy() for name in ("t", "excess", "group"))
+    during = episode.covers(times)
+    anchor = during & (groups == group)
     # Bins round the episode outwards, and calls from after the fault must not vote.
-    slow_times = anchor["t"][anchor["excess"] >= anchor["excess"].quantile(0.9) / 8]
+    slow_times = times[anchor & (excess >= quantile(excess[anchor], 0.9) / 8)]
     if len(slow_times) >= 5:
-        during = during[during["t"].between(slow_times.min(), slow_times.max())]
-        anchor = during[during["group"] == group]
-    least, lower, middle, upper = anchor["excess"].quantile([0.1, 0.25, 0.45, 0.75])
+        during &= (times >= slow_times.min()) & (times <= slow_times.max())
+        anchor &= during
+    least, lower, typical, upper = (quantile(excess[anchor], q) for q in (0.1, 0.25, 0.45, 0.75))
     # A delay slows nearly every call, or most calls alike. Loss stalls some and spares the rest.
-    is_delay = upper > JITTER_MS and max(least / 0.1, lower / 0.3, middle / 0.9) >= upper
+    is_delay = upper > JITTER_MS and max(least / 0.1, lower / 0.3, typical / 0.9) >= upper
     is_tail = isinstance(episode, _Tail)
     threshold = RETRANSMISSION_MS if is_tail and not is_delay else max(JITTER_MS, upper / 4)
 
-    slow = during.assign(slow=during["excess"] > threshold).groupby("group")
-    by_link = slow.agg(
-        share=("slow", "mean"),
-        calls=("slow", "size"),
-        other=("other", "first"),
-        inbound=("inbound", "first"),
-    )
-    agreement = (by_link["share"] / max(by_link["share"][group], 0.01) / 0.6).clip(upper=1)
-    votes = np.minimum(by_link["calls"] * by_link["share"][group], 5)
-    coverage = _coverage(agreement, votes, by_link["inbound"])
-    affected = by_link[agreement >= 0.5]
+    link_of = numbered(groups[during])
+    examples, own = np.flatnonzero(during)[first_rows(link_of)], link_of[anchor[during]][0]
+    others = [str(name) for name in links["other"].array.take(examples)]
+    inbounds, calls = links["inbound"].to_numpy()[examples], np.bincount(link_of)
+    shares = np.bincount(link_of, excess[during] > threshold) / calls
+    agreement = np.minimum(shares / max(shares[own], 0.01) / 0.6, 1)
+    coverage = _coverage(agreement, np.minimum(calls * shares[own], 5), inbounds)
+    affected = agreement >= 0.5
 
-    other, inbound = str(anchor["other"].iloc[0]), bool(anchor["inbound"].iloc[0])
+    other, inbound = others[own], bool(inbounds[own])
     caller, callee = (other, component) if inbound else (component, other)
     change = f"from {number(episode.baseline)} to {number(episode.observed)}"
     measure = (
@@ -123,8 +122,8 @@ def _stall(component: str, links: pd.DataFrame, group: int, episode: Episode) ->
         else f"the gap between caller and callee rose {change} ms"
     )
     if is_tail and is_delay:
-        measure += f" (about {number(anchor['excess'].median())} ms each)"
-    related = tuple(dict.fromkeys(map(str, affected["other"])))
+        measure += f" (about {number(middle(excess[anchor]))} ms each)"
+    related = tuple(dict.fromkeys(compress(others, affected)))
     observation = Observation(
         component,
         "traces",
@@ -135,22 +134,20 @@ def _stall(component: str, links: pd.DataFrame, group: int, episode: Episode) ->
         unit="%" if is_tail else "ms",
         related=related,
         own=coverage**2,
-        statement=f"{measure} on {caller} → {callee}; {len(affected)} of {len(by_link)} links "
+        statement=f"{measure} on {caller} → {callee}; {affected.sum()} of {len(others)} links "
         f"of this component are affected ({listed(related)})",
     )
-    if not anchor["traced"].iloc[0] and inbound:
+    if not links["traced"].iloc[examples[own]] and inbound:
         # Without the callee's span, its own slowness cannot be told from the network's.
         observation = replace(observation, family="processing")
-    reach = float(affected["share"].sum()) + 0.01 * affected["inbound"].any()
+    reach = float(shares[affected].sum() + 0.01 * inbounds[affected].any())
     return _Stall(observation, str(links["service"].iloc[0]), coverage, reach)
 
 
-def _coverage(
-    agreement: "pd.Series[float]", votes: "pd.Series[float]", inbound: "pd.Series[bool]"
-) -> float:
+def _coverage(agreement: Floats, votes: Floats, inbound: Mask) -> float:
     """How far the links agree. A fault in a proxy or on one port can spare one direction."""
 
-    def mean(chosen: "pd.Series[bool]") -> float:
+    def mean(chosen: Mask) -> float:
         return float((agreement * votes)[chosen].sum() / max(votes[chosen].sum(), 0.01))
 
     outbound_links = int((~inbound).sum())
