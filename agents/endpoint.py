@@ -44,6 +44,7 @@ def _bound_body(response: httpx2.Response) -> None:
 
 @lru_cache(maxsize=16)
 def _chat(model: str, base_url: str, api_key: SecretStr) -> ChatOpenAI:
+    trust = httpx2.create_ssl_context()  # Slow to load, so the unused async client shares it.
     return ChatOpenAI(
         model=model,
         base_url=base_url,
@@ -53,7 +54,10 @@ def _chat(model: str, base_url: str, api_key: SecretStr) -> ChatOpenAI:
         use_responses_api=False,
         disable_streaming=True,
         openai_proxy=None,
-        http_client=openai.DefaultHttpxClient(event_hooks={"response": [_bound_body]}),
+        http_client=openai.DefaultHttpxClient(
+            verify=trust, event_hooks={"response": [_bound_body]}
+        ),
+        http_async_client=openai.DefaultAsyncHttpxClient(verify=trust),
     )
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -34,6 +35,9 @@ def run_command(
     # Finished work must not end in an error because the output's encoding lacks a character.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Arrow's allocator reads this as it loads. By default it soon gives freed memory back, and an
+    # ingest then pays the system for each page again.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
     arguments = parser.parse_args(argv)
     try:
         return action(arguments)

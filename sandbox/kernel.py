@@ -23,6 +23,7 @@ import gc, site, sys
 gc.disable()  # Until the kernel is prepared: imports make no garbage.
 sys.path += {packages!r}
 site.sethelper()
+sys.modules["debugpy"] = None  # Nobody attaches a debugger, and it is slow to import.
 from ipykernel.kernelapp import launch_new_instance
 launch_new_instance()
 """
