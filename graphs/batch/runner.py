@@ -15,6 +15,7 @@ from graphs.batch.job import Job, Method
 from graphs.batch.process import ProcessLost
 from graphs.batch.progress import CaseProgress, note
 from graphs.batch.results import RESULT_FILE, DamagedResult, read_result
+from graphs.batch.turns import are_crowded
 from graphs.rca.result import Result
 from tools.errors import InputError
 
@@ -78,7 +79,7 @@ class Run:
         self, job: Job, backend: Backend, seconds: float, stop: threading.Event
     ) -> Outcome:
         job.folder.mkdir(parents=True, exist_ok=True)
-        crowded = backend.width > 1 and not backend.remote
+        crowded = are_crowded(backend.width) and not backend.remote
         given = replace(job, turns=self.folder.path / MANIFEST_FILE) if crowded else job
         call = partial(attempt_remotely if backend.remote else attempt, given, self.method)
         try:

@@ -12,11 +12,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-# A survey keeps about two cores busy.
-AT_ONCE = max(1, (os.cpu_count() or 1) // 2)
+# In its turn, a case keeps to one core.
+AT_ONCE = os.cpu_count() or 1
 # A case that hangs in its turn must not cost the others theirs.
 PATIENCE_SECONDS = 30.0
 POLL_SECONDS = 0.05
+
+
+def are_crowded(cases: int) -> bool:
+    """Whether that many at a time lack the two cores that each could keep busy."""
+    return cases > max(1, AT_ONCE // 2)
 
 
 @contextmanager

@@ -25,7 +25,8 @@ class Investigator:
     head_start: HeadStart | None = None
 
     def ahead_of(self, job: Job) -> "Investigator":
-        ahead = survey_ahead(self.store, job.instruction, self.settings.budget.timeout)
+        timeout = self.settings.budget.timeout
+        ahead = survey_ahead(self.store, job.instruction, timeout, parallel=job.turns is None)
         return replace(self, head_start=ahead)
 
     def __call__(self, job: Job) -> Result:

@@ -21,14 +21,18 @@ class HeadStart:
     seconds: float
 
 
-def survey_ahead(store: Store, instruction: str, timeout: float) -> HeadStart | None:
+def survey_ahead(
+    store: Store, instruction: str, timeout: float, *, parallel: bool = True
+) -> HeadStart | None:
     """None leaves the survey to the case, which meets the same fault and reports it."""
     from tools.evidence.survey import survey
 
     try:
         question = parse_question(instruction, store.profile.zone)
         telemetry = store.load(question.window)
-        work = partial(survey, telemetry, question.window, failures=question.failures)
+        work = partial(
+            survey, telemetry, question.window, failures=question.failures, parallel=parallel
+        )
         began = time.monotonic()
         found = Meter().within(max(timeout, SURVEY_SECONDS), work)
     except Overdue:

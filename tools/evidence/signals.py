@@ -41,9 +41,11 @@ class Signals:
     warnings: list[str] = field(default_factory=list)
 
 
-def examine(telemetry: Telemetry, window: Window, baseline: Window | None = None) -> Signals:
+def examine(
+    telemetry: Telemetry, window: Window, baseline: Window | None = None, *, parallel: bool = True
+) -> Signals:
     # DuckDB and NumPy let go of the interpreter, so the three tables overlap well.
-    with ThreadPoolExecutor(len(SIGNAL_NAMES)) as pool:
+    with ThreadPoolExecutor(len(SIGNAL_NAMES) if parallel else 1) as pool:
         traces = pool.submit(_traces, telemetry, window, baseline)
         logs = pool.submit(_logs, telemetry, window, baseline)
         metrics = pool.submit(_metrics, telemetry, window, baseline)

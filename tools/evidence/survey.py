@@ -27,19 +27,22 @@ def survey(
     baseline: Window | None = None,
     exclude: Sequence[str] = (),
     symptom: str = "",
+    parallel: bool = True,
 ) -> Survey:
     """Rank the components that may have failed first in `window`.
 
     Given `failures`, as a benchmark question is, it names that many causes, guessing if it must.
     Otherwise a quiet window gives `insufficient_evidence`. Components in `exclude`, and their
     pods, are never blamed. Services that `symptom` names favour the suspects that they depend on.
+    Without `parallel` it keeps to one core, which is less work in all when many surveys run.
     """
     profile, topology = telemetry.profile, telemetry.topology
     window = Window(
         start=window.start.astimezone(profile.zone), end=window.end.astimezone(profile.zone)
     )
-    with telemetry.held_open(QUERY_THREADS) as opened:
-        signals, events = examine(opened, window, baseline), events_near(opened, window)
+    with telemetry.held_open(QUERY_THREADS if parallel else 1) as opened:
+        signals = examine(opened, window, baseline, parallel=parallel)
+        events = events_near(opened, window)
     excluded = _excluded(exclude, topology) if signals.scopes else set()
     result = Survey(
         status="no_telemetry",
