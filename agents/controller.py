@@ -1,7 +1,9 @@
 """The agent that weighs hypotheses and chooses each next step."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from agents.client import ModelClient, count_tokens
@@ -14,6 +16,12 @@ from agents.task import Task, listed
 from agents.tokens import clip
 
 SMALLEST_HISTORY_TOKENS = 300
+
+
+@cache
+def decision_schema() -> str:
+    """As text, since each step edits a copy of its own."""
+    return json.dumps(Decision.model_json_schema())
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ class Controller:
 
     def _schema(self, actions: Sequence[str]) -> dict[str, Any]:
         """Narrower than `Decision`, so that a server that enforces it rules out invalid moves."""
-        schema = Decision.model_json_schema()
+        schema: dict[str, Any] = json.loads(decision_schema())
         shapes = schema["$defs"]
         schema["properties"]["action"] = {"anyOf": [shapes[action] for action in actions]}
         schema["required"] = list(schema["properties"])

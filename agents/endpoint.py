@@ -1,5 +1,7 @@
 """One request to an OpenAI-compatible endpoint, through langchain-openai. Slow to import."""
 
+import os
+import ssl
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
@@ -42,9 +44,19 @@ def _bound_body(response: httpx2.Response) -> None:
         response.stream = _BoundedBody(response.stream)
 
 
+def trusted_certificates() -> ssl.SSLContext:
+    """They are slow to load, so all clients share them, the unused async ones too."""
+    return _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@lru_cache(maxsize=1)
+def _certificates(_file: str | None, _folder: str | None) -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
 @lru_cache(maxsize=16)
 def _chat(model: str, base_url: str, api_key: SecretStr) -> ChatOpenAI:
-    trust = httpx2.create_ssl_context()  # Slow to load, so the unused async client shares it.
+    trust = trusted_certificates()
     return ChatOpenAI(
         model=model,
         base_url=base_url,

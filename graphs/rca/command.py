@@ -101,8 +101,9 @@ def _start_workers(arguments: argparse.Namespace) -> None:
 
 
 def _has_model(arguments: argparse.Namespace) -> bool:
-    if arguments.model == "none":
-        return False  # Known without importing pydantic, which would hold the workers up.
+    if arguments.model:
+        # Known without importing pydantic, which would hold the workers up.
+        return bool(arguments.model != "none")
     from graphs.rca.settings import settings_from
 
     return settings_from(arguments).controller is not None

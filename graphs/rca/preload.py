@@ -10,8 +10,8 @@ GRAPH_MODULES = (
 )
 SURVEY_MODULES = ("duckdb", "tools.evidence.survey", "pyarrow.pandas_compat")
 MODEL_MODULES = (
-    "agents.endpoint",
     "graphs.rca.checkpoints",
+    "graphs.rca.warmed",
     "httpcore2",
     "openai.resources.chat.chat",
     "sandbox.local",

@@ -30,7 +30,7 @@ def test_a_lone_question_gets_the_answer_that_it_gets_among_others(dataset, tmp_
 
 def test_the_case_is_charged_for_a_survey_that_ran_out_of_time(dataset, out, monkeypatch):
     late = head_start.HeadStart(None, 700.0)
-    monkeypatch.setattr("graphs.rca.dataset_command.survey_ahead", lambda *_: late)
+    monkeypatch.setattr("graphs.rca.dataset_command.survey_ahead", lambda *_, **__: late)
     run(dataset, out, "--end_idx", "0")
     result = result_of(out, 0)
     assert (result["status"], result["stopped_by"]) == ("incomplete", "seconds")
@@ -95,3 +95,22 @@ def test_a_turn_is_awaited_until_its_holder_dies_or_patience_ends(tmp_path, monk
         with turns.turn(shared):
             assert holder.poll() is not None
     assert shared.read_text() == "{}"
+
+
+def test_warming_up_survives_what_the_case_must_report(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    script = (
+        "import sandbox.isolation as isolation; isolation.STRONGEST_FIRST = ()\n"
+        "import graphs.rca.warmed, agents.endpoint; print('warm')\n"
+        "agents.endpoint.trusted_certificates()"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stdout == "warm\n"
+    assert "FileNotFoundError" in ended.stderr
+
+
+@pytest.mark.parametrize(("cores", "most_at_ease"), [(1, 1), (2, 1), (3, 1), (16, 8)])
+def test_cases_are_crowded_with_under_two_cores_each(monkeypatch, cores, most_at_ease):
+    monkeypatch.setattr(turns, "AT_ONCE", cores)
+    assert not turns.are_crowded(most_at_ease)
+    assert turns.are_crowded(most_at_ease + 1)
