@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -84,3 +85,18 @@ def test_an_entry_without_counts_is_still_used():
     telemetry = open_files(manifest["summary"]["path"]).load()
     assert telemetry.rows_by_minute("logs") is None
     assert choose_scope(telemetry, "logs", window(0, 600)) == expected
+
+
+@pytest.mark.parametrize("series", [2, 500], ids=["few", "many"])
+def test_each_sample_keeps_its_own_series_in_every_file(series):
+    samples = [
+        (second, f"web-{n % series}", f"cpu{n % 3}" + " (ms)" * (n % 3 == 0), float(n))
+        for n, second in enumerate(SECONDS)
+    ]
+    lines = (f"{EPOCH + second},{pod},{kpi},{value}\n" for second, pod, kpi, value in samples)
+    telemetry = load("usage.csv", "time,pod,metric,value\n" + "".join(lines))
+    assert rows(telemetry, "metrics", "at component kpi value labels unit source") == [
+        (*sample, None, "ms" if "ms" in sample[2] else None, "usage") for sample in samples
+    ]
+    for path in telemetry.files["metrics"]:
+        assert pq.read_schema(path).field("kpi").type == pa.string()

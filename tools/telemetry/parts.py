@@ -58,7 +58,7 @@ class Parts:
 
         filling = self._deal(batch, minutes // self._group_minutes % self._groups)
         # Any slice that still waits keeps its whole batch in memory.
-        self._held_bytes += batch.get_total_buffer_size()
+        self._held_bytes += sum(map(_bytes_held, batch.columns))
         self._flush(
             list(self._waiting) if self._held_bytes >= BUFFER_BYTES else self._ripe(filling)
         )
@@ -129,7 +129,7 @@ class Parts:
 
     def _write(self, groups: dict[int, list[pa.RecordBatch]]) -> None:
         for group, batches in groups.items():
-            rows = pa.Table.from_batches(batches)
+            rows = _joined(batches)
             path = self._folder / self._name(group * self._group_minutes)
             if path not in self._writers:
                 self._writers[path] = pq.ParquetWriter(
@@ -143,6 +143,24 @@ class Parts:
                     store_schema=False,
                 )
             self._writers[path].write_table(rows, row_group_size=2 * MOST_GROUP_ROWS)
+
+
+def _bytes_held(column: pa.Array) -> int:
+    """All batches share a column's dictionary."""
+    own = column.indices if pa.types.is_dictionary(column.type) else column
+    return int(own.get_total_buffer_size())
+
+
+def _joined(batches: list[pa.RecordBatch]) -> pa.Table:
+    """Parquet writes a dictionary whole, used or not, and compares it for each piece."""
+    rows = pa.Table.from_batches(batches)
+    for index, column in enumerate(rows.columns):
+        if pa.types.is_dictionary(column.type):
+            coded = column.combine_chunks()
+            if len(coded.dictionary) > len(coded) / 10:
+                coded = coded.dictionary_decode().dictionary_encode()
+            rows = rows.set_column(index, rows.field(index).name, coded)
+    return rows
 
 
 def _runs(numbers: set[int]) -> list[tuple[int, int]]:

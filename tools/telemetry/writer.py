@@ -66,10 +66,13 @@ def _write(reading: Reading, table: Table, query: str, folder: Path) -> None:
 
 
 def _batches(reading: Reading, table: Table, query: str) -> Iterator[pa.RecordBatch]:
-    columns = ", ".join(f'"{name}"::{kind} AS "{name}"' for name, kind in COLUMNS[table].items())
+    kinds = COLUMNS[table] | dict.fromkeys(reading.coded, "INTEGER")
+    columns = ", ".join(f'"{name}"::{kind} AS "{name}"' for name, kind in kinds.items())
     rows = reading.connection.sql(f"SELECT {columns}, problem FROM {query}")
     try:
-        yield from rows.to_arrow_reader(BATCH_ROWS)
+        for batch in rows.to_arrow_reader(BATCH_ROWS):
+            coded = {name: texts.take(batch[name]) for name, texts in reading.coded.items()}
+            yield pa.record_batch(dict(zip(batch.column_names, batch.columns, strict=True)) | coded)
     except OSError as error:  # Arrow passes on DuckDB's errors as this.
         if "Out of Memory" in str(error):
             raise duckdb.OutOfMemoryException(str(error)) from error

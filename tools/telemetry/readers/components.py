@@ -41,8 +41,11 @@ def join_distinct(
     keys: Sequence[str],
     outputs: Sequence[str],
     resolve: Callable[[tuple[str | None, ...]], Sequence[str | None]],
-) -> str:
-    """`source` with the columns `named.<output>`, worked out once for each distinct key."""
+) -> tuple[str, pa.Table]:
+    """`source` with the columns `named_<output>`, worked out once for each distinct key.
+
+    Its column `named_row` is a row number in the table of those keys and outputs.
+    """
     query = f"SELECT DISTINCT {', '.join(keys)} FROM {source} LIMIT {MAX_SERIES + 1}"
     distinct = reading.connection.execute(query).fetchall()
     if len(distinct) > MAX_SERIES:
@@ -50,9 +53,10 @@ def join_distinct(
     rows = [(*values, *resolve(values)) for values in distinct]
     names = [*(f"key{index}" for index in range(len(keys))), *(f"named_{o}" for o in outputs)]
     arrays = [text_array([row[index] for row in rows]) for index in range(len(names))]
-    table = reading.register(pa.table(arrays, names))
+    numbers = pa.array(range(len(rows)), pa.int32())
+    table = pa.table([*arrays, numbers], [*names, "named_row"])
     same = " AND ".join(f"({sql}) IS NOT DISTINCT FROM key{i}" for i, sql in enumerate(keys))
-    return f"{source} LEFT JOIN {table} ON {same}"
+    return f"{source} LEFT JOIN {reading.register(table)} ON {same}", table
 
 
 def labels_of(columns: Sequence[Column], values: Sequence[str | None]) -> Mapping[str, str]:
@@ -81,4 +85,4 @@ def with_component(layout: Layout) -> tuple[str, str]:
         return [reading.admit(identity or fallback)]
 
     keys = [column.sql for column in columns]
-    return join_distinct(reading, source, keys, ["component"], resolve), "named_component"
+    return join_distinct(reading, source, keys, ["component"], resolve)[0], "named_component"

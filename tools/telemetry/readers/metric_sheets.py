@@ -24,11 +24,10 @@ from tools.telemetry.readers.series_names import (
     unit_in,
     without_filler,
 )
-from tools.telemetry.readers.sheet import Column, Sheet
+from tools.telemetry.readers.sheet import Column, Sheet, text_array
 from tools.telemetry.readers.sql import (
     EMPTY_VALUE,
     NULL,
-    literal,
     one_of,
     project,
     table_query,
@@ -111,7 +110,8 @@ def metric_query(layout: Layout) -> str:
         name = (row[1] or "").strip() if kpi else series[position]
         return (*namer.name(name, row_labels), units[position] or unit_in(name))
 
-    source = join_distinct(reading, source, keys, ["component", "kpi", "labels", "unit"], resolve)
+    outputs = ["component", "kpi", "labels", "unit"]
+    source, names = join_distinct(reading, source, keys, outputs, resolve)
     source = f"(SELECT *, {number_sql(reading, 'text', decimal)} AS number FROM {source})"
     # A row without a time is one rejected row, however many values it has.
     if len(values) > 1:
@@ -125,9 +125,14 @@ def metric_query(layout: Layout) -> str:
     }
     if kpi:
         problems["series IS NULL"] = "'no metric name'"
-    columns = {name: f"named_{name}" for name in ("component", "kpi", "labels")}
-    columns |= {"time": "time", "value": "number", "unit": "coalesce(unit, named_unit)"}
-    return table_query("metrics", columns | {"source": literal(reading.stem)}, source, problems)
+    texts = {name: names[f"named_{name}"].chunk(0) for name in outputs}
+    texts["source"] = text_array([reading.stem])
+    columns = dict.fromkeys(outputs, "named_row") | {"time": "time", "value": "number"}
+    if unit:
+        del texts["unit"]
+        columns["unit"] = "coalesce(unit, named_unit)"
+    reading.coded = {name: array.dictionary_encode() for name, array in texts.items()}
+    return table_query("metrics", columns | {"source": "0"}, source, problems)
 
 
 def _values_and_kpi(layout: Layout) -> tuple[list[Column], Column | None]:

@@ -47,6 +47,8 @@ class Reading:
     level: Level | None = field(init=False, default=None)
     summary: FileSummary = field(init=False)
     identities: dict[Identity, None] = field(init=False, default_factory=dict)
+    # In these columns the query gives a place in the array, which is less to carry than its text.
+    coded: dict[str, pa.DictionaryArray] = field(init=False, default_factory=dict)
     after_write: list[Callable[[], None]] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
