@@ -38,6 +38,8 @@ def run_command(
     # Arrow's allocator reads this as it loads. By default it soon gives freed memory back, and an
     # ingest then pays the system for each page again.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
+    # NumPy's threads would spin for work from the moment that it loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     arguments = parser.parse_args(argv)
     try:
         return action(arguments)

@@ -1,9 +1,10 @@
 """Time and memory of a question on a day of telemetry, beside `pandas.read_csv` on its files.
 
-    python -m evals.speed.store [--day DIR] [--tenth DIR]
+    python -m evals.speed.store [--day DIR] [--tenth DIR] [--rounds N]
 
 It simulates a day (about 6 GB) and a tenth of one, unless they are given. Every measurement is a
-whole process, and the first question starts from an empty cache.
+whole process, and the first question starts from an empty cache. A shared machine's speed drifts,
+so pandas is timed before and after each step, and every figure is the median of several rounds.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from tempfile import TemporaryDirectory, TemporaryFile
 
 import psutil  # type: ignore[import-untyped]
@@ -40,6 +41,16 @@ class Run:
     seconds: float
     peak_gb: float
     output: str
+
+
+@dataclass(frozen=True)
+class Round:
+    """`first` and `further` are multiples of pandas' time."""
+
+    first: float
+    further: list[float]
+    peak_gb: float
+    growth: float
 
 
 def peak_bytes(process: subprocess.Popen[bytes]) -> int:
@@ -91,32 +102,53 @@ def sources(dataset: Path) -> list[Path]:
     return paths
 
 
-def compare(day: Path, tenth: Path, scratch: Path) -> list[tuple[str, str, float, float]]:
-    """What was measured, in words and as a figure, with the figure's limit."""
+def load_with_pandas(paths: Sequence[Path], scratch: Path) -> float:
+    return float(measure("-c", READ_WITH_PANDAS, *paths, cache=scratch).output)
+
+
+def one_round(day: Path, tenth: Path, scratch: Path) -> Round:
     small_bytes = sum(path.stat().st_size for path in sources(tenth))
     small = ask(tenth, 0, scratch / "tenth")
     paths = sources(day)
-    full_bytes = sum(path.stat().st_size for path in paths)
-    loaded = measure("-c", READ_WITH_PANDAS, *paths, cache=scratch)
-    pandas = float(loaded.output)
-    print(f"pandas.read_csv: {full_bytes / 1e9:.2f} GB in {pandas:.1f} s, {loaded.peak_gb:.1f} GB")
-
-    first = ask(day, 0, scratch / "day")
+    more_data = sum(path.stat().st_size for path in paths) / small_bytes
     rows = range(1, len(read_queries(day / QUERY_FILE)))
     chosen = rows[:: max(len(rows) // FURTHER_QUESTIONS, 1)][:FURTHER_QUESTIONS]
+
+    before = load_with_pandas(paths, scratch)
+    first = ask(day, 0, scratch / "day")
+    between = load_with_pandas(paths, scratch)
     further = [ask(day, row, scratch / "day") for row in chosen]
-    times = [run.seconds for run in further]
-    peak = max(run.peak_gb for run in (first, *further))
-    growth, more_data = first.seconds / small.seconds, full_bytes / small_bytes
-    helped = min(measure("-m", "firstfault", "--help", cache=scratch).seconds for _ in range(3))
-    spread = f"slowest of {len(times)}: {max(times):.1f} s, median {median(times):.1f} s"
-    scaled = f"{small.seconds:.1f} s to {first.seconds:.1f} s for {more_data:.1f} times the data"
+    after = load_with_pandas(paths, scratch)
+    found = Round(
+        first=first.seconds / fmean([before, between]),
+        further=[run.seconds / fmean([between, after]) for run in further],
+        peak_gb=max(run.peak_gb for run in (first, *further)),
+        growth=first.seconds / small.seconds / more_data,
+    )
+    print(
+        f"pandas {before:.1f} s; first question {first.seconds:.1f} s ({found.first:.2f}); "
+        f"pandas {between:.1f} s; further {' '.join(f'{run.seconds:.1f}' for run in further)} s "
+        f"(at most {max(found.further):.2f}); pandas {after:.1f} s; "
+        f"1/{more_data:.1f} of the data {small.seconds:.1f} s",
+        flush=True,
+    )
+    return found
+
+
+def compare(day: Path, tenth: Path, scratch: Path, count: int) -> list[tuple[str, float, float]]:
+    """What was measured, its figure, and the figure's limit."""
+    rounds = []
+    for _ in range(count):
+        with TemporaryDirectory(dir=scratch) as name:
+            rounds.append(one_round(day, tenth, Path(name)))
+    by_question = zip(*(one.further for one in rounds), strict=True)
+    helped = [measure("-m", "firstfault", "--help", cache=scratch).seconds for _ in range(count)]
     return [
-        ("first question / pandas", f"{first.seconds:.1f} s", first.seconds / pandas, 3),
-        ("further question / pandas", spread, max(times) / pandas, 1 / 3),
-        ("peak memory, GB", f"first question: {first.peak_gb:.2f}", peak, 3),
-        ("growth of time / of data", scaled, growth / more_data, 1),
-        ("firstfault --help, s", "best of 3", helped, 0.5),
+        ("first question / pandas", median(one.first for one in rounds), 3),
+        ("slowest further question / pandas", max(map(median, by_question)), 1 / 3),
+        ("peak memory of any round, GB", max(one.peak_gb for one in rounds), 3),
+        ("growth of time / of data", median(one.growth for one in rounds), 1),
+        ("firstfault --help, s", median(helped), 0.5),
     ]
 
 
@@ -124,7 +156,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m evals.speed.store", description=__doc__)
     parser.add_argument("--day", type=Path, help="a folder from `firstfault simulate --size day`")
     parser.add_argument("--tenth", type=Path, help="the same with `--scale 0.1`")
+    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     arguments = parser.parse_args(argv)
+    if arguments.rounds < 1:
+        parser.error("--rounds must be 1 or more")
     with TemporaryDirectory(prefix="firstfault-speed-") as name:
         scratch = Path(name)
         day, tenth = arguments.day or scratch / "full", arguments.tenth or scratch / "small"
@@ -132,11 +167,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             if given is None:
                 print(f"Simulating a day at scale {scale}", file=sys.stderr)
                 simulate(folder, "day", scale=scale)
-        results = compare(day, tenth, scratch)
-    for what, detail, figure, limit in results:
+        results = compare(day, tenth, scratch, arguments.rounds)
+    for what, figure, limit in results:
         verdict = "met" if figure <= limit else "MISSED"
-        print(f"{what:<26}{figure:6.2f}  (at most {limit:.2f}: {verdict})  {detail}")
-    return int(any(figure > limit for _, _, figure, limit in results))
+        print(f"{what:<34}{figure:6.2f}  (at most {limit:.2f}: {verdict})")
+    return int(any(figure > limit for _, figure, limit in results))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from agents.meter import Meter, Overdue
+from graphs.imports import quick_imports
 from tools.evidence.records import Survey
 from tools.question import parse_question
 from tools.telemetry.store import Store
@@ -25,7 +26,8 @@ def survey_ahead(
     store: Store, instruction: str, timeout: float, *, parallel: bool = True
 ) -> HeadStart | None:
     """None leaves the survey to the case, which meets the same fault and reports it."""
-    from tools.evidence.survey import survey
+    with quick_imports():
+        from tools.evidence.survey import survey
 
     try:
         question = parse_question(instruction, store.profile.zone)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -29,10 +30,12 @@ def silences(series: list[Series], scope: Scope) -> Iterator[Observation]:
         by_kpi[one.kpi].append(one)
         if one.times.size >= 5 and one.times[4] < scope.start:
             by_component[one.component].append(one)
+    # The series of one exporter are sampled at the same times.
+    gap_in = cache(lambda times: _longest_silence(np.frombuffer(times), scope))
     for component, own in by_component.items():
         stopped = []
         for one in own:
-            if gap := _longest_silence(one.times, scope):
+            if gap := gap_in(one.times.tobytes()):
                 # Peers with the same KPI share its exporter, whose own outage is no evidence.
                 peers = by_kpi[one.kpi] if len(by_kpi[one.kpi]) > 2 else series
                 others = [peer for peer in peers if peer.component != component][:30]
