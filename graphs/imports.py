@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec, module_from_spec
 
-# LangGraph imports one name from this package, which would then build 200 unused models.
-DEFERRED_PACKAGE = "langsmith.types"
+# LangGraph imports one name from each. The one would build 200 unused models, the other a client.
+DEFERRED_PACKAGES = ("langsmith.types", "langgraph_sdk")
 
 
 @contextmanager
@@ -16,7 +16,8 @@ def quick_imports() -> Iterator[None]:
     collecting = gc.isenabled()
     gc.disable()
     try:
-        defer_package(DEFERRED_PACKAGE)
+        for name in DEFERRED_PACKAGES:
+            defer_package(name)
         yield
     finally:
         gc.freeze()

@@ -12,7 +12,7 @@ from tests.telemetry.reading import EPOCH, load, rows, write
 from tools.errors import InputError
 from tools.telemetry import jobs, writer
 from tools.telemetry.cache import cache_folder, list_entries
-from tools.telemetry.readers import delimited, log_fields, quoted_csv
+from tools.telemetry.readers import arrow_csv, delimited, log_fields
 from tools.telemetry.readers.reading import Reading
 from tools.telemetry.store import open_files
 
@@ -26,7 +26,7 @@ def every_file_is_large(tmp_path, monkeypatch):
     monkeypatch.setenv("FIRSTFAULT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(delimited, "DIRECT_FROM_BYTES", 0)
     monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", 0)
-    monkeypatch.setattr(quoted_csv, "BLOCK_BYTES", 16 << 10)
+    monkeypatch.setattr(arrow_csv, "BLOCK_BYTES", 16 << 10)
     monkeypatch.setattr(writer, "SPLIT_FROM_BYTES", 0)
     monkeypatch.setattr(jobs, "SMALL_FILE_BYTES", 0)
 
@@ -91,6 +91,36 @@ def test_a_late_flaw_is_handled_as_without_arrow(parsers, monkeypatch, flaw):
     assert [text.replace("/a/", "/b/") for text in with_arrow.warnings] == list(without.warnings)
 
 
+@pytest.mark.parametrize(
+    ("header", "table"),
+    [
+        ("time,pod,metric,value", "metrics"),
+        ("time,pod,message,level", "logs"),
+        ("time,trace_id,span_id,duration_ms", "spans"),
+    ],
+)
+def test_the_number_of_cores_chooses_the_parser_and_changes_no_row(
+    parsers, monkeypatch, header, table
+):
+    odd = [
+        ",a,b,1",
+        "soon,a,b,1",
+        f"{EPOCH},,,",
+        f'{EPOCH},"",é,NaN',
+        f'{EPOCH}, a ,b"c,1e3',
+        header,
+    ]
+    lines = [header, *(f"{EPOCH + n},web-{n % 3},cpu{n % 5},{n}" for n in range(3000)), *odd]
+    read = []
+    for few in (True, False):
+        monkeypatch.setattr(delimited, "FEW_CORES", few)
+        telemetry = load(f"{few}/web.csv", "\n".join(lines))
+        read.append((rows(telemetry, table), [w.split(".csv")[1] for w in telemetry.warnings]))
+    assert parsers == ["arrow", "duckdb"]
+    assert read[0] == read[1]
+    assert len(read[0][0]) > 3000
+
+
 def test_rare_values_are_read_like_the_usual_ones():
     usual = [("Server", "it's"), ("client", 'a "b"')] * 600
     records = [*usual, ("SPAN_KIND_PRODUCER", "rare"), ("", "")]
@@ -148,6 +178,12 @@ def test_progress_over_several_files_only_grows_and_ends_whole():
     assert len(rows(telemetry, "logs")) == 3000
     assert seen == sorted(seen)
     assert seen[-1] == (sum(path.stat().st_size for path in paths),) * 2
+
+
+def test_progress_moves_within_a_file_that_arrow_reads(parsers):
+    path, seen = write("a.csv", sheet([HEADER, *LINES])), set()
+    open_files(path).load(progress=lambda _, done, total: seen.add(4 * done // total))
+    assert (parsers, seen) == (["arrow"], {0, 1, 2, 3, 4})
 
 
 def test_one_files_failure_stops_the_other_and_leaves_nothing(monkeypatch):

@@ -25,8 +25,9 @@ from tools.telemetry.tables import Telemetry
 from tools.telemetry.window import Window
 
 SIGNAL_NAMES: dict[Table, str] = {"metrics": "metrics", "spans": "traces", "logs": "logs"}
-# The three tables are examined at once, and DuckDB spins where it has more threads than cores.
-QUERY_THREADS = max(1, (os.cpu_count() or 1) - 2)
+CORES = os.cpu_count() or 1
+# The tables are examined at once, and DuckDB spins where it has more threads than cores.
+QUERY_THREADS = max(1, CORES - 2)
 
 
 @dataclass
@@ -45,7 +46,7 @@ def examine(
     telemetry: Telemetry, window: Window, baseline: Window | None = None, *, parallel: bool = True
 ) -> Signals:
     # DuckDB and NumPy let go of the interpreter, so the three tables overlap well.
-    with ThreadPoolExecutor(len(SIGNAL_NAMES) if parallel else 1) as pool:
+    with ThreadPoolExecutor(min(len(SIGNAL_NAMES), CORES) if parallel else 1) as pool:
         traces = pool.submit(_traces, telemetry, window, baseline)
         logs = pool.submit(_logs, telemetry, window, baseline)
         metrics = pool.submit(_metrics, telemetry, window, baseline)

@@ -99,10 +99,8 @@ class IngestJob:
             scratch.mkdir()
             opened = shared.cursor() if shared else database(scratch)
             with opened as connection, _reporting(connection, report):
-                reading = Reading(
-                    self.path, self.options, connection, scratch, self.ambiguous_names, stop
-                )
-                summary = convert(reading, folder)
+                given = (self.path, self.options, connection, scratch, self.ambiguous_names, stop)
+                summary = convert(Reading(*given, report=report), folder)
             shutil.rmtree(scratch)
             manifest = Manifest(fingerprint=before, summary=summary)
             (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")

@@ -1,6 +1,7 @@
 """CSV and its relatives, as people save them."""
 
 import csv
+import os
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tools.telemetry.readers import text
+from tools.telemetry.readers.arrow_csv import ArrowCsv
 from tools.telemetry.readers.numbers import is_number
-from tools.telemetry.readers.quoted_csv import QuotedCsv
 from tools.telemetry.readers.reading import DirectReadError, Reading
 from tools.telemetry.readers.sheet import (
     MAX_FIELDS,
@@ -28,6 +29,7 @@ TITLE_LINES = 50
 # Below this size Python reads the file, which forgives more. Above it DuckDB does, which is fast.
 DIRECT_FROM_BYTES = 2 << 20
 ARROW_FROM_BYTES = 64 << 20
+FEW_CORES = (os.cpu_count() or 1) <= 4
 PACKED_FROM_COLUMNS = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), text.MAX_LINE))
@@ -183,11 +185,10 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
         later = (_split(line, dialect.delimiter) for line in text.glimpses(reading))
         regular += [cells for cells in later if len(cells) == width]
     reading.direct = True
-    quoting = sum('"' in "".join(cells) for cells in regular) > len(regular) / 2
-    if quoting and reading.expanded_size >= ARROW_FROM_BYTES and not reading.irregular:
+    if reading.expanded_size >= ARROW_FROM_BYTES and not reading.irregular and _suits_arrow(rows):
         reading.expects_regular = True
         file_of = (reading.path, dialect.delimiter, dialect.lines_before_rows, width, gzipped)
-        source = reading.register(QuotedCsv(*file_of))
+        source = reading.register(ArrowCsv(*file_of, reading.count_streamed))
     else:
         reading.after_write.append(lambda: _count_rejects(reading, dialect))
         source = _read_csv_sql(reading, dialect, gzipped)
@@ -204,6 +205,14 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
     return Sheet(
         f"(FROM {source} WHERE coalesce({filled}) IS NOT NULL AND NOT ({repeat}))", columns
     )
+
+
+def _suits_arrow(sample: Sequence[Sequence[str]]) -> bool:
+    """Arrow does less work than DuckDB, and far less on quotes, but all of it on one core."""
+    texts = ["".join(cells) for cells in sample]
+    if len(set(map(len, sample))) > 1 or any("\n" in row for row in texts):
+        return False
+    return FEW_CORES or sum('"' in row for row in texts) > len(texts) / 2
 
 
 def _read_csv_sql(reading: Reading, dialect: Dialect, gzipped: bool) -> str:

@@ -41,6 +41,8 @@ class Reading:
     stop: threading.Event = field(default_factory=threading.Event)
     irregular: bool = False
     careful: bool = False
+    report: Callable[[float], None] | None = None
+    streamed_bytes: int = field(init=False, default=0)
     expects_regular: bool = field(init=False, default=False)
     direct: bool = field(init=False, default=False)
     compressed: bool = field(init=False, default=False)
@@ -69,6 +71,11 @@ class Reading:
     def again_with_care(self) -> "Reading":
         """For the next parser, which is slower and forgives more: Arrow, DuckDB, then Python."""
         return replace(self, irregular=True, careful=not self.expects_regular)
+
+    def count_streamed(self, size: int) -> None:
+        self.streamed_bytes += size
+        if self.report:
+            self.report(self.streamed_bytes / self.expanded_size)
 
     def heed_stop(self) -> None:
         if self.stop.is_set():

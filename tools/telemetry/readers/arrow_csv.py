@@ -1,10 +1,11 @@
-"""A large CSV file whose cells hold quotes, as access logs and JSON do, parsed by Arrow.
+"""A large CSV file, parsed by Arrow.
 
-Arrow reads such a file three times as fast as DuckDB. It forgives a stray quote, though, and would
-swallow the lines after one. So this reader gives up on any file that is not perfectly regular.
+Where cells hold quotes, as access logs and JSON do, Arrow is three times as fast as DuckDB. It
+forgives a stray quote, though, and would swallow the lines after one. So this reader gives up on
+any file that is not perfectly regular.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,14 +20,18 @@ LINE_ENDS = tuple(b"\n\r")
 
 
 @dataclass(frozen=True)
-class QuotedCsv:
-    """DuckDB can scan this any number of times. Its columns are `c0`, `c1` and so on."""
+class ArrowCsv:
+    """DuckDB can scan this any number of times. Its columns are `c0`, `c1` and so on.
+
+    `on_read` is told the bytes of each block, since DuckDB cannot tell how far a stream has come.
+    """
 
     path: Path
     delimiter: str
     lines_before_rows: int
     width: int
     gzipped: bool
+    on_read: Callable[[int], None]
 
     @property
     def schema(self) -> pa.Schema:
@@ -58,6 +63,7 @@ class QuotedCsv:
             ):
                 for column in batch.columns:
                     _check(column)
+                self.on_read(BLOCK_BYTES)
                 yield batch
 
 
