@@ -50,7 +50,8 @@ def examine(
         traces = pool.submit(_traces, telemetry, window, baseline)
         logs = pool.submit(_logs, telemetry, window, baseline)
         metrics = pool.submit(_metrics, telemetry, window, baseline)
-        signals, (traced, tree), (logged, lines) = metrics.result(), traces.result(), logs.result()
+        flow = pool.submit(lambda: flow_findings(traces.result()[1], logs.result()[1]))
+        signals, traced, logged = metrics.result(), traces.result()[0], logs.result()[0]
     for part in (traced, logged):
         signals.scopes |= part.scopes
         signals.observations += part.observations
@@ -58,7 +59,7 @@ def examine(
         signals.missing += part.missing
         signals.warnings += part.warnings
     signals.graph = traced.graph
-    signals.observations += flow_findings(tree, lines)
+    signals.observations += flow.result()
     signals.observations += infer(signals.observations, signals.graph, telemetry.topology)
     signals.active |= {observation.component for observation in signals.observations}
     return signals
