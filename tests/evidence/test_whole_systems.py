@@ -32,6 +32,14 @@ def test_every_reason_level_and_double_failure_is_found(simulated_small):
         assert estimate_tokens(brief(found)) <= 1600
 
 
+def test_a_survey_on_one_core_finds_the_same(simulated_demo):
+    [case] = labelled_cases(f"{simulated_demo}:0")
+    telemetry = case.store.load(case.window)
+    found = survey(telemetry, case.window)
+    assert found.causes
+    assert survey(telemetry, case.window, parallel=False) == found
+
+
 def test_the_measurement_reports_each_check_with_its_interval(simulated_demo, capsys):
     quiet = ["--quiet", str(simulated_demo), "2022-03-20 10:40", "10", "1"]
     assert accuracy([f"{simulated_demo}:0", *quiet]) == 0
