@@ -5,6 +5,7 @@ import gzip
 import io
 import threading
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
@@ -119,6 +120,26 @@ def test_the_number_of_cores_chooses_the_parser_and_changes_no_row(
     assert parsers == ["arrow", "duckdb"]
     assert read[0] == read[1]
     assert len(read[0][0]) > 3000
+
+
+@pytest.mark.parametrize("arrow_from", [0, 10**9], ids=["arrow", "duckdb"])
+@pytest.mark.parametrize("ends", list(permutations(["\r\n", "\n", "\r"], 2)), ids=repr)
+def test_no_row_is_lost_where_the_line_ends_change(monkeypatch, arrow_from, ends):
+    monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", arrow_from)
+    lines = [[EPOCH + n, "web", f"ok, {n}"] for n in range(30)]
+    halves = zip(([HEADER, *lines[:15]], lines[15:]), ends, strict=True)
+    telemetry = load("a.csv", b"".join(sheet(half, lineterminator=end) for half, end in halves))
+    assert rows(telemetry, "logs", "at message") == [(n, f"ok, {n}") for n in range(30)]
+    assert not telemetry.warnings
+
+
+def test_a_stray_quote_beside_a_surplus_cell_hides_no_later_row(monkeypatch):
+    monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", 10**9)
+    lines = [[EPOCH + n, "web", f"ok, {n}"] for n in range(400)]
+    flaw = b'%d,web,one,"never closed\n' % EPOCH
+    telemetry = load("a.csv", sheet([HEADER, *lines[:200]]) + flaw + sheet(lines[200:]))
+    assert rows(telemetry, "logs", "at") == [(n,) for n in range(400)]
+    assert "1 malformed row" in telemetry.warnings[0]
 
 
 def test_rare_values_are_read_like_the_usual_ones():

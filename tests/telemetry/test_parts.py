@@ -14,7 +14,7 @@ from graphs.rca.inventory import rows_in
 from tests.telemetry.reading import EPOCH, NOON, load, rows
 from tools.evidence.detection.scope import choose_scope
 from tools.telemetry import parts, writer
-from tools.telemetry.cache import MANIFEST, cache_folder
+from tools.telemetry.cache import MANIFEST, cache_folder, list_entries
 from tools.telemetry.store import open_files
 from tools.telemetry.window import Window
 
@@ -76,15 +76,17 @@ def test_counts_are_not_used_for_other_files():
     assert fewer.rows_by_minute("logs") is None
 
 
-def test_an_entry_without_counts_is_still_used():
-    expected = choose_scope(logs_at(SECONDS), "logs", window(0, 600))
+def test_an_entry_of_an_earlier_revision_is_rebuilt_under_the_same_names():
+    before = logs_at(SECONDS)
     [path] = cache_folder().rglob(MANIFEST)
     manifest = json.loads(path.read_text())
-    del manifest["summary"]["tables"]["logs"]["minute_rows"]
+    del manifest["revision"], manifest["summary"]["tables"]["logs"]["minute_rows"]
     path.write_text(json.dumps(manifest))
-    telemetry = open_files(manifest["summary"]["path"]).load()
-    assert telemetry.rows_by_minute("logs") is None
-    assert choose_scope(telemetry, "logs", window(0, 600)) == expected
+    assert [entry.state for entry in list_entries(cache_folder())] == ["other version"]
+    after = open_files(manifest["summary"]["path"]).load()
+    assert after.files == before.files
+    assert sum(after.rows_by_minute("logs").values()) == len(SECONDS)
+    assert [entry.state for entry in list_entries(cache_folder())] == ["current"]
 
 
 @pytest.mark.parametrize("series", [2, 500], ids=["few", "many"])

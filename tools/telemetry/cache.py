@@ -15,9 +15,12 @@ from pydantic import BaseModel, ValidationError
 
 from tools.telemetry.summary import FileSummary
 
-# Raise this whenever a reader's output or the manifest changes. It is part of every entry's name,
-# so versions that share a cache never read each other's entries.
+# Raise this when older code could not read an entry. It is part of every entry's name, so versions
+# that share a cache never read each other's entries.
 VERSION = 8
+# Raise this when a reader's output changes. Older entries are then rebuilt under the same names,
+# which checkpoints and notebooks depend on.
+REVISION = 1
 MANIFEST = "manifest.json"
 MODELS = "detectors"  # The folder of the detector models that the tools train.
 
@@ -38,6 +41,7 @@ def fingerprint(path: Path) -> str:
 class Manifest(BaseModel):
     fingerprint: str
     summary: FileSummary
+    revision: int = 0
 
 
 @dataclass(frozen=True)
@@ -158,6 +162,8 @@ def _state(entry: Entry, manifest: Manifest | None) -> str:
         return "other version"
     if manifest is None or entry.folder.suffix:
         return "unfinished"
+    if manifest.revision < REVISION:
+        return "other version"
     try:
         current = fingerprint(Path(manifest.summary.path)) == manifest.fingerprint
     except OSError:

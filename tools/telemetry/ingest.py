@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from tools.errors import InputError
-from tools.telemetry.cache import MANIFEST, Entry, Manifest, fingerprint
+from tools.telemetry.cache import MANIFEST, REVISION, Entry, Manifest, fingerprint
 from tools.telemetry.profile import FileOptions
 from tools.telemetry.summary import FileSummary
 from tools.telemetry.tables import database
@@ -47,8 +47,10 @@ class IngestJob:
     def cached(self) -> FileSummary | None:
         entry = self.entry
         manifest = entry.manifest()
+        if manifest is None or manifest.revision < REVISION:
+            return None
         with _reading(self.path):
-            if manifest is None or manifest.fingerprint != fingerprint(self.path):
+            if manifest.fingerprint != fingerprint(self.path):
                 return None
         entry.mark_used()
         return manifest.summary
@@ -102,7 +104,7 @@ class IngestJob:
                 given = (self.path, self.options, connection, scratch, self.ambiguous_names, stop)
                 summary = convert(Reading(*given, report=report), folder)
             shutil.rmtree(scratch)
-            manifest = Manifest(fingerprint=before, summary=summary)
+            manifest = Manifest(fingerprint=before, summary=summary, revision=REVISION)
             (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
         return summary
 

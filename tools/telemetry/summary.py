@@ -35,7 +35,7 @@ class TableSummary(BaseModel):
     components: list[str]
     peers: list[str] = []
     minutes: list[tuple[int, int]]  # Runs of minutes since 1970 that have data, ends included.
-    minute_rows: list[int] = []  # The rows in each of those minutes. Older entries lack it.
+    minute_rows: list[int] = []  # The rows in each of those minutes, from revision 1.
     parts: dict[str, int]  # Parquet file to its size.
     part_minutes: dict[str, tuple[int, int]]  # Parquet file to its first and last minute.
 
@@ -69,12 +69,9 @@ class FileSummary(BaseModel):
 
 
 def count_minutes(summaries: Sequence[FileSummary]) -> dict[Table, Counter[int]]:
-    """Rows in each minute since 1970, for the tables whose files have all been counted."""
-    counts: dict[Table, Counter[int]] = {}
-    for table in COLUMNS:
-        contents = [summary.tables[table] for summary in summaries if table in summary.tables]
-        if all(content.minute_rows for content in contents):
-            counts[table] = Counter()
-            for content in contents:
-                counts[table].update(content.rows_by_minute())
+    """Each table's rows in each minute since 1970."""
+    counts = {table: Counter[int]() for table in COLUMNS}
+    for summary in summaries:
+        for table, content in summary.tables.items():
+            counts[table].update(content.rows_by_minute())
     return counts

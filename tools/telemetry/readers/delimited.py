@@ -224,13 +224,17 @@ def _read_csv_sql(reading: Reading, dialect: Dialect, gzipped: bool) -> str:
 
 
 def _count_rejects(reading: Reading, dialect: Dialect) -> None:
+    """Only a lone line of the wrong width is rejected. Any other error may hide further rows."""
     rejects = reading.connection.execute(
-        """SELECT line, min(error_type::VARCHAR), min(csv_line) FROM reject_errors
-        WHERE scan_id = (SELECT max(scan_id) FROM reject_errors) GROUP BY line ORDER BY line"""
+        """SELECT line, list(DISTINCT error_type::VARCHAR), list(DISTINCT csv_line)
+        FROM reject_errors WHERE scan_id = (SELECT max(scan_id) FROM reject_errors)
+        GROUP BY line ORDER BY line"""
     )
-    for line, kind, content in rejects.fetchall():
-        if kind not in ("MISSING COLUMNS", "TOO MANY COLUMNS") or "\n" in content.strip():
-            raise DirectReadError(kind)
+    for line, kinds, contents in rejects.fetchall():
+        content = contents[0].strip("\r\n")
+        is_lone = len(contents) == 1 and not re.search(r"[\r\n]", content)
+        if not is_lone or set(kinds) - {"MISSING COLUMNS", "TOO MANY COLUMNS"}:
+            raise DirectReadError(", ".join(kinds))
         if key(content) and not content.lstrip().startswith("#"):
-            found = len(_split(content.strip("\r\n"), dialect.delimiter))
+            found = len(_split(content, dialect.delimiter))
             reading.reject(f"line {line}: expected {len(dialect.header)} fields, found {found}")
