@@ -10,12 +10,15 @@ from hypothesis import strategies as st
 
 from tests.evidence.shop import WINDOW, fleet, requests, series, steady
 from tests.support.telemetry import telemetry_from
+from tools.detectors.frames import frame_of, traces_from_frame
 from tools.evidence.detection import scope as scopes
 from tools.evidence.detection.groups import first_rows, medians, minima, numbered, running_maxima
 from tools.evidence.detection.levels import quantile
 from tools.evidence.detection.scope import choose_scope
 from tools.evidence.metrics import samples
 from tools.evidence.metrics.series import load_series
+from tools.evidence.traces import timings
+from tools.evidence.traces.span_tree import load_spans
 
 numbers = st.floats(-1e6, 1e6)
 keys = st.integers(-3, 3) | st.integers(-(10**12), 10**12)
@@ -83,3 +86,40 @@ def test_a_baseline_apart_from_the_window_leaves_out_what_lies_between(tmp_path)
     [one] = load_series(telemetry, scope)
     assert ((one.times - scope.start) / 60).tolist() == [*range(-20, -15), *range(10)]
     assert scope.baseline_of(one.times, one.values).tolist() == one.values[:5].tolist()
+
+
+def tree_of(folder, spans):
+    telemetry = telemetry_from(folder, spans=spans)
+    return load_spans(telemetry, choose_scope(telemetry, "spans", WINDOW))
+
+
+def test_timings_are_the_same_in_pieces_of_any_size(tmp_path, monkeypatch):
+    tree = tree_of(tmp_path, requests()[0].sample(frac=1, random_state=1))
+    monkeypatch.setattr(timings, "PIECE_ROWS", 97)
+    own, gaps = timings.own_times_and_gaps(tree.spans)
+    assert (own < tree.spans["duration_ms"]).any() and (gaps > 0).any()
+    np.testing.assert_array_equal(own, tree.spans["own_ms"])
+    np.testing.assert_array_equal(gaps, tree.spans["gap_ms"])
+
+
+def test_a_row_finds_its_traces_id_and_an_id_its_rows(tmp_path):
+    spans = requests()[0]
+    spans["trace_id"] = "it's é " + spans["trace_id"]
+    spans["time"] = spans["time"].dt.floor("1min") + pd.Timedelta(microseconds=59_999_999)
+    tree = tree_of(tmp_path, spans)
+    rows = [5, 0, 5, *range(0, len(tree.spans), 7)]
+    ids = tree.trace_ids(rows)
+    assert len(set(ids)) > 100
+    for row, trace_id in zip(rows[:6], ids, strict=False):
+        assert tree.in_trace(trace_id)[row]
+        assert tree.in_trace(trace_id).sum() == (spans["trace_id"] == trace_id).sum()
+    assert tree.trace_ids([]) == []
+    assert not tree.in_trace("unknown").any()
+
+
+def test_spans_in_categories_make_the_traces_that_text_does():
+    spans = requests()[0].head(200)
+    spans.loc[spans.index[:3], ["component", "operation"]] = None
+    spans.loc[spans.index[3], "component"] = "unknown"
+    coded = spans.astype(dict.fromkeys(["trace_id", "component", "operation"], "category"))
+    pd.testing.assert_frame_equal(*(frame_of(traces_from_frame(one)) for one in (coded, spans)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ def traces_from_frame(spans: pd.DataFrame, services: Mapping[str, str] | None = 
         raise InputError(f"the spans lack these columns: {', '.join(missing)}")
     usable = spans["trace_id"].notna() & spans["time"].notna()
     spans = spans if usable.all() else spans[usable]
-    trace, trace_ids = pd.factorize(spans["trace_id"].astype("str"), sort=True)
+    trace, trace_ids = _factorized(spans["trace_id"], "", sort=True)
     rows, parent, declared_root = _link(spans, trace)
     start = _milliseconds(spans["time"])[rows]
     duration = spans["duration_ms"].to_numpy(dtype=float, na_value=np.nan)[rows]
@@ -43,7 +44,7 @@ def traces_from_frame(spans: pd.DataFrame, services: Mapping[str, str] | None = 
     by_time = np.argsort(began, kind="stable")
     order, offsets, parent, depth = arrange(np.argsort(by_time)[trace], parent)
     rows = rows[order]
-    component, components = pd.factorize(spans["component"].astype("str").fillna("unknown"))
+    component, components = _factorized(spans["component"], "unknown")
     operation, operations = _operations(spans, component, list(components), services or {})
     return TraceSet(
         offsets=offsets,
@@ -127,6 +128,17 @@ def _places(items: Sequence[object], among: Sequence[object]) -> Array:
     return np.array([place[item] for item in items], dtype=np.int64)
 
 
+def _factorized(
+    column: "pd.Series[Any]", missing: str, *, sort: bool = False
+) -> tuple[Array, "pd.Index[str]"]:
+    """Codes for the column's values as text. Categories are spelled out once, not in every row."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.factorize(column.astype("str").fillna(missing), sort=sort)
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    merged, texts = pd.factorize(values.astype("str").fillna(missing), sort=sort)
+    return merged[codes], texts
+
+
 def _link(spans: pd.DataFrame, trace: Array) -> tuple[Array, Array, Array]:
     """The rows that are no repeats; for each, its parent among them and whether it names none."""
     span_ids, parent_ids = spans["span_id"].astype("str"), spans["parent_id"].astype("str")
@@ -150,7 +162,7 @@ def _operations(
     spans: pd.DataFrame, component: Array, components: list[str], services: Mapping[str, str]
 ) -> tuple[Array, tuple[Operation, ...]]:
     given = spans["operation"] if "operation" in spans else pd.Series("", index=spans.index)
-    name, names = pd.factorize(given.astype("str").fillna(""))
+    name, names = _factorized(given, "")
     first, pair = distinct(component * len(names) + name)
     owners = [services.get(components[code], components[code]) for code in component[first]]
     found = [

@@ -110,7 +110,7 @@ class Explorer:
         chosen = trace_id or traces.worst_trace(
             tree, self._members(component) if component else None
         )
-        if chosen is None or not (tree.trace_ids == chosen).any():
+        if chosen is None or not tree.in_trace(chosen).any():
             return self._reply(["No such trace in or near the window."])
         return self._reply(*traces.trace_outline(tree, chosen, self._zone))
 

@@ -78,6 +78,8 @@ class Telemetry:
         """The same telemetry, whose queries share one database, and its memory limit, meanwhile."""
         with database() as connection:
             connection.execute("SET GLOBAL parquet_metadata_cache = true")
+            # Reading ahead gains nothing on a local disk, and fresh memory is dear.
+            connection.execute("SET GLOBAL disable_parquet_prefetching = true")
             if threads:
                 connection.execute(f"SET GLOBAL threads = {threads}")
             yield replace(self, _database=connection)

@@ -48,9 +48,10 @@ class Surroundings:
 
 def best_run(gains: Floats) -> tuple[int, int]:
     """The slice bounds of the contiguous run with the largest sum."""
-    sums = np.concatenate([[0.0], np.cumsum(gains)])
-    stop = int(np.argmax(sums - np.minimum.accumulate(sums)))
-    return stop - int(np.argmin(sums[stop::-1])), stop
+    sums = np.zeros(gains.size + 1)
+    np.add.accumulate(gains, out=sums[1:])
+    stop = int((sums - np.minimum.accumulate(sums)).argmax())
+    return stop - int(sums[stop::-1].argmin()), stop
 
 
 def flattened(strength: float) -> float:

@@ -11,6 +11,8 @@ from tools.evidence.detection.scope import Floats
 
 Ints = NDArray[np.int64]
 Column = NDArray[Any] | pd.Series
+# Unless it is told to expect fewer values, pandas spreads them over a table with room for all rows.
+FEW = 1024
 
 
 def numbered(*columns: Column) -> Ints:
@@ -27,6 +29,11 @@ def numbered(*columns: Column) -> Ints:
         key -= low
         size *= high - low + 1
     return _compacted(key, size, affordable)[0]
+
+
+def as_they_come(column: Column) -> Ints:
+    """Numbers the distinct values from 0, in order of appearance."""
+    return pd.factorize(np.asarray(column), size_hint=FEW)[0]
 
 
 def first_rows(groups: Ints) -> Ints:
@@ -77,7 +84,7 @@ def _codes(column: Column) -> NDArray[Any]:
 
 def _compacted(key: Ints, size: int, affordable: int) -> tuple[Ints, int]:
     if size > affordable:
-        numbers, distinct = pd.factorize(key, sort=True)
+        numbers, distinct = pd.factorize(key, sort=True, size_hint=FEW)
         return numbers, len(distinct)
     present = np.zeros(size, bool)
     present[key] = True
@@ -86,4 +93,5 @@ def _compacted(key: Ints, size: int, affordable: int) -> tuple[Ints, int]:
         return key, size
     places = np.empty(size, np.int32)
     places[distinct] = np.arange(distinct.size, dtype=np.int32)
-    return places[key].astype(np.int64), distinct.size
+    key[:] = places[key]
+    return key, distinct.size

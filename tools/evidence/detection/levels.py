@@ -48,7 +48,7 @@ def level_episodes(
             if unclaimed.max() < ALARM:
                 break
             episode, taken = _strongest(times, values, scores, first, unclaimed, centre, scope)
-            if episode.strength >= LEAST_STRENGTH:
+            if episode and episode.strength >= LEAST_STRENGTH:
                 episodes.append(episode)
             unclaimed[max(0, taken.start - 2) : taken.stop + 2] = 0
     return sorted(episodes, key=lambda episode: -episode.strength)
@@ -74,7 +74,8 @@ def _strongest(
     candidates: Floats,
     centre: float,
     scope: Scope,
-) -> tuple[Episode, slice]:
+) -> tuple[Episode | None, slice]:
+    """The episode, unless it is too weak even before its discount, and the candidates it takes."""
     step = sampling_step(times)
     best, begin, stop, level = -1.0, 0, 0, 0.0
     # Trying several thresholds separates a true fault from mild noise just before it.
@@ -92,15 +93,16 @@ def _strongest(
         threshold = max(ALARM, threshold / 3)
 
     run = (offset + begin, offset + stop)
-    around = surroundings(times, scores >= max(ALARM, level / 2), run, step, scope)
-    observed = middle(values[run[0] : run[1]])
     begin = _edge(candidates, begin, -1, level)
     stop = _edge(candidates, stop - 1, 1, level) + 1
+    if best < LEAST_STRENGTH:
+        return None, slice(begin, stop)
+    around = surroundings(times, scores >= max(ALARM, level / 2), run, step, scope)
     episode = Episode(
         start=float(times[offset + begin]),
         end=min(scope.end, float(times[offset + stop - 1]) + min(step, 60.0)),
         baseline=float(centre),
-        observed=observed,
+        observed=middle(values[run[0] : run[1]]),
         strength=best * around.discount,
         began_before=around.lead_in_seconds > 0,
         runs_past=around.runs_past,

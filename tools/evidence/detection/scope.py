@@ -96,8 +96,8 @@ class Scope:
 
     def where_sql(self) -> str:
         """Selects the window and the baseline. The plain range lets DuckDB skip row groups."""
-        whole = _between(*self.bounds)
-        either = f"{_between(self.start, self.end)} OR {_between(self.first, self.last)}"
+        whole = between_sql(*self.bounds)
+        either = f"{between_sql(self.start, self.end)} OR {between_sql(self.first, self.last)}"
         adjoining = self.first <= self.end and self.start <= self.last
         return whole if adjoining else f"{whole} AND ({either})"
 
@@ -106,7 +106,7 @@ class Scope:
         return f" AND hash({request}) % {self.thinning} = 0" if self.thinning > 1 else ""
 
 
-def _between(start: float, end: float) -> str:
+def between_sql(start: float, end: float) -> str:
     low, high = (f"make_timestamp({round(bound * 1e6)})" for bound in (start, end))
     return f"(time >= {low} AND time < {high})"
 
@@ -163,7 +163,7 @@ def _count_slots(
         return np.array(minutes) * 60.0 + 30, np.array([counted[m] for m in minutes], np.int64)
     where = "true"
     if reach:
-        telemetry, where = telemetry.narrowed(table, *bounds), _between(*bounds)
+        telemetry, where = telemetry.narrowed(table, *bounds), between_sql(*bounds)
     counts = telemetry.query(
         f"SELECT floor((epoch(time) - ?) / ?) AS slot, count(*) AS n FROM {table} "
         f"WHERE {where} GROUP BY slot ORDER BY slot",

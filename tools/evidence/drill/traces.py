@@ -73,13 +73,13 @@ def worst_trace(tree: SpanTree, members: Sequence[str] | None) -> str | None:
     lost = spans["own_ms"] - usual_by(spans, "own_ms", ["key"], tree.scope)
     spans = spans.assign(lost=lost.fillna(0) + spans["gap_ms"].fillna(0))
     spans = spans[tree.scope.inside(spans["t"].to_numpy())].sort_values(["t", "id"])
-    return None if spans.empty else tree.trace_ids[spans.nlargest(1, ["error", "lost"]).index[0]]
+    return next(iter(tree.trace_ids(spans.nlargest(1, ["error", "lost"]).index.tolist())), None)
 
 
 def trace_outline(tree: SpanTree, trace_id: str, zone: tzinfo) -> tuple[list[str], list[str]]:
     """The outline, cut down to the spans that failed or lost time, and their components."""
     spans = tree.spans.assign(usual=usual_by(tree.spans, "own_ms", ["key"], tree.scope))
-    spans = spans[tree.trace_ids == trace_id].sort_values(["t", "id"])
+    spans = spans[tree.in_trace(trace_id)].sort_values(["t", "id"])
     lost = (spans["own_ms"] - spans["usual"].fillna(0)).fillna(0)
     parents: dict[int, int] = dict(zip(spans.index, spans["parent"], strict=True))
     kept: set[int] = set()

@@ -52,8 +52,10 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
     def label(key: int) -> str:
         return shortened(f"{names['service'][key]} {names['operation'][key]}", 80)
 
-    for deviation in deviations(units, places[tree.parents], step, tree.scope):
-        odd = spans.iloc[deviation.units].sort_values(["t", "id"])
+    found = deviations(units, places[tree.parents], step, tree.scope)
+    odd_spans = [spans.iloc[deviation.units].sort_values(["t", "id"]) for deviation in found]
+    examples = tree.trace_ids([odd.index[0] for odd in odd_spans])
+    for deviation, odd, example in zip(found, odd_spans, examples, strict=True):
         key = int(odd["key"].iloc[0])
         callee, within = str(names["service"][deviation.step]), label(key)
         after = "" if deviation.given is None else f" that call {label(deviation.given)}"
@@ -64,7 +66,7 @@ def _in_calls(tree: SpanTree) -> Iterator[_Located]:
             "control_flow",
             f"{'missing' if deviation.vanished else 'new'} call to {label(deviation.step)}",
             deviation.episode,
-            ToolCall(tool="example_trace", arguments={"trace_id": tree.trace_ids[odd.index[0]]}),
+            ToolCall(tool="example_trace", arguments={"trace_id": example}),
             unit="%",
             related=(callee,) if callee != odd["service"].iloc[0] else (),
             statement=f"of the runs of {within}{after}, {_change(deviation)} "

@@ -12,7 +12,14 @@ import pandas as pd
 
 from tools.evidence.detection.binning import binned
 from tools.evidence.detection.episodes import Episode
-from tools.evidence.detection.groups import Ints, count_of, first_rows, minima, numbered
+from tools.evidence.detection.groups import (
+    Ints,
+    as_they_come,
+    count_of,
+    first_rows,
+    minima,
+    numbered,
+)
 from tools.evidence.detection.scope import Floats, Mask, Scope
 from tools.evidence.detection.shares import FEWEST_BASELINE_TRIALS, FEWEST_HITS, share_episode
 
@@ -59,7 +66,7 @@ def deviations(units: pd.DataFrame, places: Ints, steps: Ints, scope: Scope) -> 
     sets = np.zeros(len(units), np.uint64)
     np.add.at(sets, places, pd.util.hash_array(np.arange(count_of(steps)) + 1)[steps])
     contexts = units["context"].to_numpy()
-    kinds = numbered(contexts, pd.factorize(sets)[0])
+    kinds = numbered(contexts, as_they_come(sets))
     examples = first_rows(kinds)
 
     def steps_of(unit: int) -> list[int]:

@@ -17,9 +17,9 @@ FEWEST_VARIANTS = 4
 FEWEST_LINES = 3
 
 # A source location such as `Cart#42` or `cart.go:42` names the statement, so it is kept apart.
-LOCATION_SQL = (
-    r"regexp_extract(head, '[A-Za-z][\w.$]*(#|\.(go|py|java|js|ts|rs|cs|cc|cpp|rb|php):)\d+')"
-)
+_LOCATION = r"[A-Za-z][\w.$]*(#|\.(go|py|java|js|ts|rs|cs|cc|cpp|rb|php):)\d+"
+LOCATION_SQL = f"""CASE WHEN contains(head, '#') OR contains(head, '.')
+    THEN regexp_extract(head, '{_LOCATION}') ELSE '' END"""
 MASKED_SQL = r"regexp_replace(head, '[\w.:/+#@-]*[\d@][\w.:/+#@-]*', '<*>', 'g')"
 HEAD_SQL = "CASE WHEN strlen(message) <= 240 THEN message ELSE left(message, 240) END"
 _SEPARATORS = str.maketrans(dict.fromkeys("[](){}=,;:\"'|", " "))

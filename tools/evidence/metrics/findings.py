@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tools.evidence.detection.episodes import Episode
-from tools.evidence.detection.levels import level_episodes, reference_values, sampling_step
+from tools.evidence.detection.levels import ALARM, level_episodes, reference_values, sampling_step
 from tools.evidence.detection.scope import Scope
 from tools.evidence.families import EITHER_WAY, has_word, words_of
 from tools.evidence.metrics.precedent import discount_common_bursts
@@ -58,9 +58,16 @@ def _changes(series: Series, scope: Scope, scale: Scale) -> Iterator[Observation
     if kind.family == "restart":
         yield from _restarts(series, scope)
         return
-    if series.values.argmin() == series.values.argmax():
+    values = series.values
+    if not (extent := values.item(values.argmax()) - values.item(values.argmin())):
         return
-    episodes = level_episodes(series.times, series.values, scope, scale.floor_of(series), (1, -1))
+    floor = scale.floor_of(series)
+    # Most series never move far enough for an alarm, whatever their usual level.
+    episodes = (
+        level_episodes(series.times, values, scope, floor, (1, -1))
+        if extent >= ALARM * floor
+        else []
+    )
     for episode in episodes + _saturation(series, scope, scale):
         # The change came at some time between the last normal sample and the first abnormal one.
         start = max(scope.start, episode.start - min(sampling_step(series.times) / 2, 60.0))

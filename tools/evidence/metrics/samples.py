@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tools.evidence.detection.groups import Ints, minima, numbered
+from tools.evidence.detection.groups import FEW, Ints, numbered
 from tools.evidence.detection.scope import Floats, Mask, Scope
 from tools.telemetry.tables import Telemetry
 
@@ -41,14 +41,14 @@ def load_samples(
 
     seconds = f"epoch(time) - {scope.start!r}"
     if 0 < scope.rows <= MOST_RAW_ROWS:
-        query = f"SELECT {ID_SQL}, {seconds}, value {rows(scope)}"
+        query = f"SELECT {ID_SQL} AS id, {seconds}, value {rows(scope)}"
     else:
-        query = f"SELECT {ID_SQL}, avg({seconds}), avg(value) {rows(scope)} "
+        query = f"SELECT {ID_SQL} AS id, avg({seconds}), avg(value) {rows(scope)} "
         query += f"GROUP BY 1, {scope.bin_sql()}"
     with telemetry.narrowed("metrics", *scope.bounds).connect() as connection:
         columns = connection.execute(query, parameters).fetchnumpy()
-        ids, times, values = map(np.asarray, columns.values())
-        series, distinct = pd.factorize(ids)
+        series, distinct = pd.factorize(columns.pop("id"), size_hint=FEW)
+        times, values = map(np.asarray, columns.values())
         # The window alone usually names every series, and is much less to read.
         for part in (replace(scope, first=scope.start, last=scope.end), scope):
             names = connection.execute(
@@ -63,10 +63,9 @@ def load_samples(
     by_name = pd.Index(np.array([name[-1] for name in names], np.uint64))
     series = by_name.get_indexer(pd.Index(distinct))[series]
     cells = numbered(series, np.floor(times / scope.step).astype(np.int64))
+    starts = np.full(len(names), cells.size)
+    np.minimum.at(starts, series, cells)
     sizes = np.bincount(cells)
-    return Samples(
-        names=[name[:-1] for name in names],
-        starts=minima(series, cells.astype(float)).astype(np.int64),
-        times=np.bincount(cells, times) / sizes + scope.start,
-        values=np.bincount(cells, values) / sizes,
-    )
+    times = np.bincount(cells, times) / sizes
+    times += scope.start
+    return Samples([name[:-1] for name in names], starts, times, np.bincount(cells, values) / sizes)

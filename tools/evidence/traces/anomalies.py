@@ -10,7 +10,7 @@ from pandas.api.extensions import ExtensionArray
 from tools.detectors.check import quick_check
 from tools.detectors.contract import TooFewTraces
 from tools.evidence.detection.episodes import Episode
-from tools.evidence.detection.groups import Ints
+from tools.evidence.detection.groups import Ints, count_of
 from tools.evidence.detection.scope import Mask
 from tools.evidence.observation import Observation
 from tools.evidence.records import ToolCall
@@ -55,14 +55,17 @@ def trace_anomaly_findings(tree: SpanTree, topology: Topology) -> list[Observati
 def _sample(tree: SpanTree, selected: Mask) -> pd.DataFrame:
     """Whole traces that start in the selection, in the store's columns, with numbers as ids."""
     spans = tree.spans
-    tops = spans.loc[selected & (tree.parents < 0), ["trace", "request"]].drop_duplicates()
+    traces, requests = spans["trace"].to_numpy(), spans["request"].to_numpy()
+    tops = np.flatnonzero(selected & (tree.parents < 0))
+    hashes, examples = np.unique(traces[tops], return_index=True)
     every = max(1, math.ceil(selected.sum() / MOST_SPANS))
-    chosen = np.zeros(len(spans), bool)
-    chosen[tops.sort_values("trace")["request"][::every]] = True
-    columns = ["t", "trace", "parent", "component", "operation", "duration_ms", "error"]
-    rows = spans.loc[spans["whole"] & chosen[spans["request"].to_numpy()], columns]
+    places = np.full(count_of(requests), -1, np.int32)
+    places[requests[tops[examples[::every]]]] = np.arange(len(hashes[::every]))
+    taken = np.flatnonzero(spans["whole"].to_numpy() & (places >= 0)[requests])
+    rows = spans[["t", "parent", "component", "operation", "duration_ms", "error"]].iloc[taken]
+    names = pd.Index(_as_text(hashes[::every]))
     return rows.assign(
-        trace_id=_as_text(rows["trace"].to_numpy()),
+        trace_id=pd.Categorical.from_codes(places[requests[taken]], names),
         time=pd.to_datetime(rows["t"], unit="s", utc=True),
         span_id=_as_text(rows.index.to_numpy()),
         parent_id=_as_text(rows["parent"].to_numpy()),
