@@ -1,4 +1,4 @@
-"""What every command shares: its parser, its consoles and its exit status."""
+"""What every command shares: its parser and its exit status."""
 
 import argparse
 import io
@@ -6,14 +6,9 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from rich.console import Console
 from rich_argparse import RawDescriptionRichHelpFormatter
 
 from tools.errors import InputError
-
-# Markup is off because messages quote telemetry, file names and model text.
-messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
-output = Console(markup=False, highlight=False, emoji=False)
 
 
 def make_parser(program: str, description: str) -> argparse.ArgumentParser:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from rich.filesize import decimal
 from rich.table import Table
 
-from graphs.command import make_parser, messages, output, run_command
+from graphs.command import make_parser, run_command
+from graphs.consoles import messages, output
 from tools.errors import InputError
 
 if TYPE_CHECKING:

@@ -32,7 +32,7 @@ from evals.openrca.queries import (
 from evals.openrca.records import RECORD_FILE, Record, implied_zones, read_records
 from evals.openrca.specification import DEFAULT_SPECIFICATION, read_specification
 from graphs.batch.progress import note, show
-from graphs.command import messages
+from graphs.consoles import messages
 from tools.errors import InputError
 from tools.telemetry.store import dataset_profile
 from tools.telemetry.zones import parse_zone

@@ -3,7 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from graphs.command import make_parser, messages, output, run_command
+from graphs.command import make_parser, run_command
+from graphs.consoles import messages, output
 from tools.telemetry.flags import add_reader_flags, reader_overrides
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evals.tadbench.flags import add_detector_flags
-from graphs.command import make_parser, messages, output, run_command
+from graphs.command import make_parser, run_command
+from graphs.consoles import messages, output
 
 if TYPE_CHECKING:
     from evals.tadbench.dataset import Dataset

@@ -9,7 +9,8 @@ from evals.openrca.display import comparison_view, summary_view
 from evals.openrca.predictions import PREDICTION_FILE, ScoredFile, score_file, write_report
 from evals.openrca.queries import QUERY_FILE
 from evals.openrca.summary import Summary, compare, summarise
-from graphs.command import make_parser, messages, output, run_command
+from graphs.command import make_parser, run_command
+from graphs.consoles import messages, output
 from tools.errors import InputError
 
 JSON_VERSION = 1

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphs.command import make_parser, messages, run_command
+from graphs.command import make_parser, run_command
+from graphs.consoles import messages
 
 
 def main(argv: Sequence[str] | None = None) -> int:

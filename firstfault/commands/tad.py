@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evals.tadbench.flags import add_detector_flags
-from graphs.command import make_parser, messages, output, run_command
+from graphs.command import make_parser, run_command
+from graphs.consoles import messages, output
 from tools.detectors.names import BUILT_IN
 
 

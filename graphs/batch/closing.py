@@ -8,7 +8,7 @@ from evals.openrca.summary import summarise, summarise_tries
 from graphs.batch.progress import note, short_path
 from graphs.batch.results import print_json
 from graphs.batch.runner import Run
-from graphs.command import messages, output
+from graphs.consoles import messages, output
 from graphs.report import run_view, write_index
 
 

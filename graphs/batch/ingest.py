@@ -11,7 +11,7 @@ from graphs.batch.backends import Backend, run_each
 from graphs.batch.job import Job
 from graphs.batch.process import ProcessLost
 from graphs.batch.runner import Run
-from graphs.command import messages
+from graphs.consoles import messages
 from tools.errors import InputError
 from tools.question import UnreadableQuestion, parse_question
 from tools.telemetry.ingest import IngestJob

@@ -31,13 +31,23 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Formality:
+    """A `solve` that has so little left to do that it needs no process of its own."""
+
+    solve: Callable[[Job], Result]
+
+    def __call__(self, job: Job) -> Result:
+        return self.solve(job)
+
+
+@dataclass(frozen=True)
 class Method:
     """A way to answer questions.
 
     `solve` must be picklable, and may leave files in `job.folder`. The questions' days are
     ingested into `store` first, and `preload` names the modules that every case would import.
     If only one job remains, `head_start` may do part of it during those imports. It returns the
-    `solve` for the rest.
+    `solve` for the rest, which may be a `Formality`.
 
     The other fields go into `run.json`: a run is resumed only while they stay the same.
     """

@@ -16,6 +16,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# A solver minds its own time budget and then gives its best answer. This is for one that hangs.
+GRACE_SECONDS = 60.0
 CLEANUP_SECONDS = 3.0
 POLL_SECONDS = 0.1
 PRELOAD_VARIABLE = "FIRSTFAULT_PRELOAD"

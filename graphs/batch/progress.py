@@ -15,7 +15,7 @@ from rich.progress import (
 )
 
 from graphs.batch.job import Job
-from graphs.command import messages
+from graphs.consoles import messages
 from graphs.rca.result import Result
 from tools.telemetry.progress import printable
 

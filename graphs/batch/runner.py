@@ -9,18 +9,15 @@ from pathlib import Path
 from evals.openrca.predictions import write_predictions
 from evals.openrca.scoring import ScoredRow
 from graphs.batch.attempt import Outcome, Refusal, attempt, attempt_remotely, failure, reported
-from graphs.batch.backends import Backend, run_each
+from graphs.batch.backends import Backend, InPlaceBackend, run_each
 from graphs.batch.folder import MANIFEST_FILE, RunFolder
-from graphs.batch.job import Job, Method
-from graphs.batch.process import ProcessLost
+from graphs.batch.job import Formality, Job, Method
+from graphs.batch.process import GRACE_SECONDS, ProcessLost
 from graphs.batch.progress import CaseProgress, note
 from graphs.batch.results import RESULT_FILE, DamagedResult, read_result
 from graphs.batch.turns import are_crowded
 from graphs.rca.result import Result
 from tools.errors import InputError
-
-# A solver minds its own time budget and then gives its best answer. This is for one that hangs.
-GRACE_SECONDS = 60.0
 
 
 @dataclass
@@ -54,6 +51,8 @@ class Run:
             if len(jobs) == 1 and not backend.remote and self.method.head_start:
                 with progress.running(jobs[0]):
                     self.method = replace(self.method, solve=self.method.head_start(jobs[0]))
+            if isinstance(self.method.solve, Formality):
+                backend = InPlaceBackend()
 
             def work(job: Job, stop: threading.Event) -> Outcome:
                 with progress.running(job):

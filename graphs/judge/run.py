@@ -13,7 +13,7 @@ from rich.logging import RichHandler
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from agents.tracing import traced
-from graphs.command import messages, output
+from graphs.consoles import messages, output
 from graphs.judge.graph import graph
 from graphs.judge.options import Options, judge_model
 from graphs.judge.summary import summary_view

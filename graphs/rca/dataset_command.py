@@ -1,16 +1,17 @@
 """`--dataset`: the investigation as a method for the batch runner."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.errors import DryRun
 from graphs.batch.attempt import with_notebook
 from graphs.batch.datasets import run_datasets
-from graphs.batch.job import Job, Method
+from graphs.batch.job import Formality, Job, Method
 from graphs.batch.turns import turn
 from graphs.rca.case import Case, preview_case, run_case
-from graphs.rca.head_start import HeadStart, survey_ahead
+from graphs.rca.head_start import HeadStart, survey_ahead, survey_apart
 from graphs.rca.preload import modules_for
 from graphs.rca.result import Result
 from graphs.rca.settings import Settings, settings_from
@@ -28,6 +29,11 @@ class Investigator:
         timeout = self.settings.budget.timeout
         ahead = survey_ahead(self.store, job.instruction, timeout, parallel=job.turns is None)
         return replace(self, head_start=ahead)
+
+    def nearly_solved(self, job: Job) -> Callable[[Job], Result]:
+        """Without a model, the survey is all the work, and the graph only presents it."""
+        ahead = survey_apart(self.store, job.instruction, self.settings.budget.timeout)
+        return Formality(replace(self, head_start=ahead)) if ahead else self
 
     def __call__(self, job: Job) -> Result:
         case = Case(question=job.instruction, dataset=job.dataset, row=job.row)
@@ -56,10 +62,11 @@ def _method(store: Store, settings: Settings) -> Method:
     roles = {"controller": settings.controller, "executor": settings.executor}
     del described["model"]
     solve = Investigator(store, settings)
+    head_start = solve.ahead_of if settings.controller else solve.nearly_solved
     return Method(
         strategy=described.pop("strategy"),
         solve=solve,
-        head_start=solve.ahead_of if settings.strategy == "evidence" else None,
+        head_start=head_start if settings.strategy == "evidence" else None,
         store=store,
         models={role: model.model for role, model in roles.items() if model},
         prompts=described.pop("prompts", ""),

@@ -1,11 +1,16 @@
 """A question's survey, made before its graph starts: during the workers' imports, or in turn."""
 
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 
 from agents.meter import Meter, Overdue
+from graphs.batch.process import GRACE_SECONDS, ProcessLost, run_in_process
 from graphs.imports import quick_imports
+from graphs.rca.preload import GRAPH_MODULES
 from tools.evidence.records import Survey
 from tools.question import parse_question
 from tools.telemetry.store import Store
@@ -42,3 +47,20 @@ def survey_ahead(
     except Exception:
         return None
     return HeadStart(found, time.monotonic() - began)
+
+
+def survey_apart(store: Store, instruction: str, timeout: float) -> HeadStart | None:
+    """`survey_ahead` in a process of its own, while this one imports the graph."""
+    call, stop = partial(survey_ahead, store, instruction, timeout), threading.Event()
+    seconds = max(timeout, SURVEY_SECONDS) + GRACE_SECONDS
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            surveyed = pool.submit(run_in_process, call, seconds, stop.is_set)
+            with quick_imports():
+                for name in GRAPH_MODULES:
+                    import_module(name)
+            return surveyed.result()
+        except ProcessLost:
+            return None
+        finally:
+            stop.set()

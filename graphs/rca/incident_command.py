@@ -8,7 +8,7 @@ from pathlib import Path
 from graphs.batch.folder import default_folder
 from graphs.batch.progress import note, short_path, show
 from graphs.batch.results import NOTEBOOK_FILE, RESULT_FILE, print_json
-from graphs.command import messages, output
+from graphs.consoles import messages, output
 from graphs.rca.case import preview_case
 from graphs.rca.incident import Incident, Prepared, Prometheus, diagnose_and_save, prepare
 from graphs.rca.incident_window import describe

@@ -8,7 +8,12 @@ GRAPH_MODULES = (
     "langchain_core.tracers.context",
     "langchain_core.tracers.stdout",
 )
-SURVEY_MODULES = ("duckdb", "tools.evidence.survey", "pyarrow.pandas_compat")
+SURVEY_MODULES = (
+    "duckdb",
+    "graphs.rca.head_start",
+    "tools.evidence.survey",
+    "pyarrow.pandas_compat",
+)
 MODEL_MODULES = (
     "graphs.rca.checkpoints",
     "graphs.rca.warmed",
@@ -20,7 +25,7 @@ MODEL_MODULES = (
 
 
 def modules_for(*, with_model: bool, one_case: bool = False) -> tuple[str, ...]:
-    """The survey of `one_case` runs ahead of it, in another process."""
+    """Of `one_case` without a model, only the survey is forked."""
     if with_model:
         return GRAPH_MODULES + SURVEY_MODULES + MODEL_MODULES
-    return GRAPH_MODULES if one_case else GRAPH_MODULES + SURVEY_MODULES
+    return SURVEY_MODULES if one_case else GRAPH_MODULES + SURVEY_MODULES

@@ -83,6 +83,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        optimized=False,  # Folding constants takes longer than it saves on a page.
     )
     templates.globals |= {"wording": wording, "contents": contents, "chart_of": chart_of}
     templates.filters |= {

@@ -5,15 +5,18 @@ import importlib
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from graphs.batch import turns
+from graphs.batch.process import ProcessLost
 from graphs.imports import defer_package, quick_imports
 from graphs.rca import head_start
 from graphs.rca.command import main
 from graphs.rca.preload import modules_for
-from tests.support.runs import result_of
+from tests.support.runs import question, result_of
+from tools.telemetry.store import open_dataset
 
 
 def run(dataset, out, *rows):
@@ -30,28 +33,51 @@ def test_a_lone_question_gets_the_answer_that_it_gets_among_others(dataset, tmp_
 
 def test_the_case_is_charged_for_a_survey_that_ran_out_of_time(dataset, out, monkeypatch):
     late = head_start.HeadStart(None, 700.0)
-    monkeypatch.setattr("graphs.rca.dataset_command.survey_ahead", lambda *_, **__: late)
+    monkeypatch.setattr("graphs.rca.dataset_command.survey_apart", lambda *_: late)
     run(dataset, out, "--end_idx", "0")
     result = result_of(out, 0)
     assert (result["status"], result["stopped_by"]) == ("incomplete", "seconds")
     assert result["usage"]["seconds"] >= 700
 
 
-def test_a_head_start_that_fails_leaves_the_survey_to_the_case(dataset, out, monkeypatch):
+@pytest.mark.parametrize("fault", [ProcessLost("it died of SIGKILL"), [None]])
+def test_a_lone_survey_that_fails_is_left_to_the_case(dataset, out, monkeypatch, fault):
+    monkeypatch.setattr(head_start, "run_in_process", Mock(side_effect=fault))
+    # The case must not meet the same crash in the command's process.
     monkeypatch.setattr("tools.evidence.survey.survey", lambda *_, **__: 1 / 0)
     assert run(dataset, out, "--end_idx", "0") == 0
     assert result_of(out, 0)["status"] == "answered"
 
 
+def test_a_survey_that_raises_gives_no_head_start(dataset, monkeypatch):
+    store = open_dataset(dataset)
+    assert head_start.survey_ahead(store, question(9), 60).survey.causes
+    monkeypatch.setattr("tools.evidence.survey.survey", lambda *_, **__: 1 / 0)
+    assert head_start.survey_ahead(store, question(9), 60) is None
+
+
+def imported_by(script):
+    command = [sys.executable, "-c", f"import sys\n{script}\nprint(*sys.modules)"]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+
+
 @pytest.mark.parametrize(
-    ("one_case", "unwanted"), [(True, {"scipy", "numpy", "duckdb"}), (False, {"scipy", "torch"})]
+    ("one_case", "unwanted"),
+    [(True, {"scipy", "langgraph", "jinja2"}), (False, {"scipy", "torch"})],
 )
 def test_workers_import_no_library_that_they_do_not_need(one_case, unwanted):
-    modules = ", ".join(modules_for(with_model=False, one_case=one_case))
-    script = f"import sys, {modules}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "langgraph" in loaded.split()
-    assert not unwanted & set(loaded.split())
+    loaded = imported_by(f"import {', '.join(modules_for(with_model=False, one_case=one_case))}")
+    assert "duckdb" in loaded
+    assert not unwanted & loaded
+
+
+def test_a_lone_question_leaves_the_numbers_to_the_surveys_process(dataset, out):
+    open_dataset(dataset).load()
+    flags = ["--dataset", str(dataset), "--model", "none", "--end_idx", "0", "--out", str(out)]
+    loaded = imported_by(f"from graphs.rca.command import main; main({flags})")
+    assert result_of(out, 0)["status"] == "answered"
+    assert "langgraph" in loaded
+    assert not {"numpy", "duckdb"} & loaded
 
 
 def test_a_deferred_package_works_as_usual_once_it_is_used(tmp_path, monkeypatch):
