@@ -29,7 +29,8 @@ TITLE_LINES = 50
 # Below this size Python reads the file, which forgives more. Above it DuckDB does, which is fast.
 DIRECT_FROM_BYTES = 2 << 20
 ARROW_FROM_BYTES = 64 << 20
-FEW_CORES = (os.cpu_count() or 1) <= 4
+CORES = os.cpu_count() or 1
+FEW_CORES = CORES <= 4
 PACKED_FROM_COLUMNS = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), text.MAX_LINE))
@@ -187,6 +188,8 @@ def _direct(reading: Reading, dialect: Dialect) -> Sheet | None:
     reading.direct = True
     if reading.expanded_size >= ARROW_FROM_BYTES and not reading.irregular and _suits_arrow(rows):
         reading.expects_regular = True
+        # One thread parses, so more only wait for it, on cores that the writer could use.
+        reading.connection.execute(f"SET threads = {max(1, CORES // 2)}")
         file_of = (reading.path, dialect.delimiter, dialect.lines_before_rows, width, gzipped)
         source = reading.register(ArrowCsv(*file_of, reading.count_streamed))
     else:
